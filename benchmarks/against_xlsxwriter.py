@@ -25,11 +25,9 @@ def calls_of(sheet: Worksheet) -> list[Call]:
         for formulas in cells.formulas:
             for line, numbers in zip(formulas.lines.tolist(), formulas.numbers.tolist(), strict=True):
                 top, left, text = rows[line], cells.left - 1 + formulas.column, formulas.pattern % tuple(numbers)
-                method, where = "write_formula", (top, left)
-                if formulas.array_shape:
-                    method = "write_array_formula"
-                    where += (top + formulas.array_shape[0] - 1, left + formulas.array_shape[1] - 1)
-                calls.append((method, (*where, f"={text}"), cells.style, (values[line][formulas.column],)))
+                where = (top, left, top + formulas.shape[0] - 1, left + formulas.shape[1] - 1)
+                result = values[line][formulas.column]
+                calls.append(("write_array_formula", (*where, f"={text}"), cells.style, (result,)))
                 plain[line, formulas.column] = False
         for line, column in np.argwhere(plain).tolist():
             value = values[line][column]

@@ -8,6 +8,7 @@ import numpy as np
 import openpyxl
 from openpyxl.utils import range_boundaries
 
+from xlnn.xlsx import engines
 from xlnn.xlsx.engines import recalculated, stored_cells
 
 ERROR = re.compile(r"#[A-Z/0]+[!?A]$")
@@ -55,6 +56,13 @@ def uncached(path):
     """A copy in which the first cell of every formula has a wrong value, so that only recalculating gives the right."""
     pattern = re.compile(rb'( t="str")?>(<f[ >][^<]*</f>)<v>[^<]*</v>')
     return patch(path, Path(path).with_suffix(".uncached.xlsx"), lambda _, xml: pattern.sub(rb">\2<v>-777</v>", xml))
+
+
+def with_default_settings(monkeypatch):
+    """LibreOffice then recalculates only what it would for a user."""
+    monkeypatch.setattr(
+        engines, "_ALWAYS_RECALCULATE", re.sub("<item.*</item>", "", engines._ALWAYS_RECALCULATE, flags=re.S)
+    )
 
 
 class Results:

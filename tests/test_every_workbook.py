@@ -8,14 +8,13 @@ from xml.etree import ElementTree
 import numpy as np
 import openpyxl
 import pytest
-from books import ERROR, Results, patch, pets, uncached, write_csv
+from books import ERROR, Results, patch, pets, uncached, with_default_settings, write_csv
 from openpyxl.formula import Tokenizer
 from openpyxl.utils import range_boundaries
 from openpyxl.utils.cell import coordinate_to_tuple, range_to_tuple
 from openxml_audit import OpenXmlValidator
 
 import xlnn
-from xlnn.xlsx import engines
 
 EXCEL_2007 = set(
     "ABS AVERAGE CHOOSE COLUMN COUNT COUNTA COUNTIFS EXACT EXP IF IFERROR INDEX ISNUMBER LEFT LN MATCH MAX MIN MMULT "  # noqa: SIM905
@@ -69,9 +68,7 @@ def test_every_cached_value_is_what_an_engine_computes(workbook, engine):
 
 def test_libreoffice_with_its_own_settings_trusts_no_cached_value(workbook, libreoffice, monkeypatch):
     """A value that it does trust stays as it is after an edit, if the arrays before it have not yet been shown."""
-    monkeypatch.setattr(
-        engines, "_ALWAYS_RECALCULATE", re.sub("<item.*</item>", "", engines._ALWAYS_RECALCULATE, flags=re.S)
-    )
+    with_default_settings(monkeypatch)
     live = Results(uncached(workbook), libreoffice)
     assert [name for name, cells in live.blocks.items() if (cells == -777).any()] == []
 
@@ -126,6 +123,8 @@ def sheet_triggers(sheet):
         if len(text) > 32767:
             yield "long text"
         if formula is not None:
+            if formula.get("t") != "array":
+                yield "not an array formula"
             if value is None:
                 yield "no cached value"
             left, top, right, bottom = range_boundaries(formula.get("ref", cell.get("r")))
@@ -172,6 +171,7 @@ def test_nothing_would_make_excel_repair_it(workbook):
         (b'name="W_1"', b'name="w_2"', "names that differ only in case"),
         (b'<c r="A2"', b'<c r="A1"', "cells out of order"),
         (b"MMULT(X,", b"LET(X,", "function LET("),
+        (b'<f t="array"', b'<f t="shared"', "not an array formula"),
         (b'name="Check"', b'name="Check?"', "sheet name"),
     ],
 )

@@ -5,7 +5,7 @@ from xlnn.expr.equation import equation
 from xlnn.expr.evaluate import Values
 from xlnn.expr.formula import LARGEST_PRODUCT, families
 from xlnn.expr.node import Block, lift
-from xlnn.expr.primitives import square, total
+from xlnn.expr.primitives import square
 from xlnn.expr.text import sentence
 
 A, B, C = (Block(name, lift(np.full((2, 2), value)), name) for name, value in zip("ABC", (8.0, 4.0, 2.0), strict=True))
@@ -32,10 +32,6 @@ def test_three_readings_of_one_expression(expr, formula, label, value):
     assert family.pattern == formula
     assert equation(Block("D", expr, "D")) == f"D = {label}"
     assert (Values()[expr] == value).all()
-
-
-def test_one_cell_is_an_array_formula_only_if_it_does_arithmetic_on_a_range():
-    assert [next(families(e, "array", by_name)).is_array for e in (total(A), total(A * B))] == [False, True]
 
 
 def test_a_tall_product_is_cut_into_runs_of_rows():

@@ -3,11 +3,12 @@
 import numpy as np
 import openpyxl
 import pytest
-from books import Results, area, cell, close, edit, formula, uncached
+from books import Results, area, cell, close, edit, formula, patch, uncached, with_default_settings
 from networks import network_and_inputs, random_spec
 
 import xlnn
 from xlnn import reference
+from xlnn.xlsx import engines
 
 EXAMPLE = {
     "Z_1": [[-3, 2], [3, -5], [5, -4]],
@@ -60,7 +61,7 @@ def test_formulas_read_like_the_textbook(out):
     book = openpyxl.load_workbook(out)
     for scope in ("", "step2_"):
         assert formula(book, f"{scope}Z_1") == "{=MMULT(X,W_1)}"
-        assert formula(book, f"{scope}K_1", 1, 1) == f"=MAX({cell(book, f'{scope}Z_1', 1, 1).coordinate},0)"
+        assert formula(book, f"{scope}K_1", 1, 1) == f"{{=MAX({cell(book, f'{scope}Z_1', 1, 1).coordinate},0)}}"
         assert formula(book, f"{scope}G_2") == "{=MMULT(TRANSPOSE(K_1),G_out)}"
         assert formula(book, f"{scope}W_1_new") == "{=W_1-lr*G_1}"
     validated = " ".join(str(rule.sqref) for rule in book["Step 1"].data_validations.dataValidation)
@@ -180,5 +181,15 @@ def test_options_override_the_template(out):
         (4, 1),
         (1, 4),
     ]
-    assert formula(book, "K_2").startswith("=TANH(")
+    assert formula(book, "K_2").startswith("{=TANH(")
     assert xlnn.build(out, hidden=[]).shape == "3-1"
+
+
+def test_a_script_can_edit_a_workbook_that_libreoffice_saved(out, libreoffice, tmp_path, monkeypatch):
+    """With its own settings LibreOffice trusts the cached value of any formula that is not an array."""
+    xlnn.build(out, steps=3, lr=0.01, layout="sheets")
+    expected = Results(edit(out, tmp_path / "edited.xlsx", lr=0.004))["loss_history"]
+    saved = engines.libreoffice_convert(out, tmp_path, "xlsx")
+    edited = patch(saved, tmp_path / "patched.xlsx", lambda _, xml: xml.replace(b"<v>0.01</v>", b"<v>0.004</v>"))
+    with_default_settings(monkeypatch)
+    close(Results(edited, libreoffice)["loss_history"], expected)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xlnn.expr.node import MATMUL, TRANSPOSE, Apply, Array, Block, Constant, Expr, Part, Shape, Stack, Tile
+from xlnn.expr.node import MATMUL, Apply, Array, Block, Constant, Expr, Part, Shape, Stack, Tile
 from xlnn.expr.spelling import Spelled, fill
 
 LARGEST_PRODUCT = 5460  # cells in one MMULT result; some of Microsoft's pages give this limit
@@ -40,7 +40,6 @@ class Family:
     shape: Shape
     pattern: str  # with %d for each gap
     numbers: list[Array | int]  # for each gap
-    is_array: bool
 
 
 def families(expr: Expr, tile: Tile, locate: Locate, top: int = 0, left: int = 0) -> Iterator[Family]:
@@ -74,21 +73,18 @@ class _Printer:
     def __init__(self, locate: Locate) -> None:
         self.locate = locate
         self.numbers: list[Array | int] = []
-        self.is_array = False
         self.widest_product = 0
 
     def family(self, expr: Expr, rows: Span, columns: Span, top: int, left: int) -> Family:
         spelled = self.spell(expr, (rows, columns))
         logical = isinstance(expr, Apply) and expr.primitive.logical
         pieces = (f"IF({spelled.text},1,0)" if logical else spelled.text).replace("%", "%%").split(_MARK)
-        shape = (rows.length, columns.length)
         return Family(
             rows=np.atleast_1d(rows.start) + top,
             column=int(columns.start) + left,
-            shape=shape,
+            shape=(rows.length, columns.length),
             pattern="%d".join(pieces[::2]),
             numbers=[self.numbers[int(mark)] for mark in pieces[1::2]],
-            is_array=self.is_array or shape != (1, 1),
         )
 
     def gap(self, number: Array | int) -> str:
@@ -113,8 +109,6 @@ class _Printer:
         spelling = primitive.cell if one_cell and primitive.cell else primitive.formula
         if spelling is None:
             raise ValueError(f"{primitive.cell} works on one cell at a time")
-        # Excel reads arithmetic on a range as an array only in an array formula, even when the result is one cell.
-        self.is_array |= not one_cell or primitive in (MATMUL, TRANSPOSE) or "(IF(" in spelling
         if primitive is MATMUL:
             self.widest_product = max(self.widest_product, window[1].length)
         follows = {"r": window[0], "c": window[1]}

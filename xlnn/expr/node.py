@@ -168,7 +168,6 @@ class Block(Expr):
     essential: bool = False  # it keeps its cells in a compact layout
     switches: bool = False  # a zero in it is a unit that is off
     magnifies_rounding: bool = False  # so it cannot be worked out again from operands cut to 15 digits
-    ordinary: bool = False  # its one-cell formulas are written without an array formula's braces
     whole: bool = False  # it is shown as it is, not to a set number of decimals
 
     def __post_init__(self) -> None:

@@ -109,25 +109,20 @@ class Book:
         height, width = block.shape
         values = place.repeats() if place.repeats else self.values[block]
         rows = np.ravel(place.top + np.arange(height))
-        formulas = [_down(family, len(rows), height, block.ordinary) for family in self.formulas(block)]
+        formulas = [_down(family, len(rows), height) for family in self.formulas(block)]
         return Cells(rows, place.left, values.reshape(-1, width), style, formulas)
 
     def formulas(self, block: Block) -> list[Family]:
         return list(families(block.expr, block.tile, self.places[block].sheet.locate))
 
 
-def _down(family: Family, line_count: int, height: int, ordinary: bool) -> Formulas:
-    """A block's formulas, for each time that it repeats.
-
-    Even a one-cell formula is an array formula unless the block asks otherwise. LibreOffice trusts an ordinary
-    formula's cached value, and never updates it if an edit comes before the arrays that it reads have been shown.
-    """
+def _down(family: Family, line_count: int, height: int) -> Formulas:
+    """A block's formulas, for each time that it repeats."""
     lines = np.arange(0, line_count, height)[:, None] + family.rows
     numbers = np.empty((*lines.shape, len(family.numbers)), dtype=np.int64)
     for gap, number in enumerate(family.numbers):
         numbers[:, :, gap] = number
-    shape = family.shape if family.is_array or not ordinary else None
-    return Formulas(lines.ravel(), family.column, shape, family.pattern, numbers.reshape(lines.size, -1))
+    return Formulas(lines.ravel(), family.column, family.shape, family.pattern, numbers.reshape(lines.size, -1))
 
 
 class Sheet:

@@ -56,8 +56,7 @@ def steps_book(project: Project) -> Book:
     inputs = [*all_rows.values(), *(block for block in first.given.values() if block.role == "given")]
     problems = [missing_input(book, inputs), _errors_in(book, steps)]
     verdict = show_status(sheets[0], "verdict", STATUS_ROW, show_check(book, first, digits, problems))
-    # The verdict reads every step's arrays, and stays in view wherever there is a cell to edit. LibreOffice has then
-    # worked them all out before the first edit, so it passes that on to the ordinary formulas, even in its own saves.
+    # The verdict stays in view wherever there is a cell to edit.
     for number, sheet in enumerate(dict.fromkeys([sheets[0], *(book.places[block].sheet for block in inputs)])):
         sheet.page.frozen = (STATUS_ROW + 1, 1)
         if number:
@@ -87,10 +86,7 @@ def _step(project: Project, position: int, rows: Mapping[str, Expr], earlier: li
             return rows.get(name) or starting_values(project)(name)
         return earlier[-1].after(name) + 1 if name == "step_number" else earlier[-1].after(name)
 
-    step = training_step(Scope(step_scope(position), public=True), project.network, source)
-    for block in step.computed:
-        block.ordinary = block.tile == "cell"  # =MAX(C12,0), as one would type it
-    return step
+    return training_step(Scope(step_scope(position), public=True), project.network, source)
 
 
 def _show_rows(book: Book, blocks: list[Block], digits: Digits) -> None:

@@ -51,11 +51,15 @@ class Style(NamedTuple):
 
 
 class Formulas(NamedTuple):
-    """Formulas that differ only in whole numbers, down one column of some `Cells`."""
+    """Array formulas that differ only in whole numbers, down one column of some `Cells`.
+
+    Even a one-cell formula is an array formula. LibreOffice trusts an ordinary formula's cached value, and never
+    updates it if an edit comes before the arrays that it reads have been shown.
+    """
 
     lines: Array  # the line of the values that each formula starts on, ascending
     column: int  # within the values, from 0
-    array_shape: tuple[int, int] | None  # None for an ordinary formula
+    shape: tuple[int, int]  # of the cells that each one fills
     pattern: str  # with %d for each number
     numbers: Array  # a row for each formula
 

@@ -4,7 +4,7 @@ No Python code runs for each number: a run of rows becomes arrays of byte string
 """
 
 from collections.abc import Callable, Iterator
-from itertools import count, repeat
+from itertools import repeat
 
 import numpy as np
 import orjson
@@ -38,7 +38,6 @@ def cell_table(sheet: Worksheet, style_id: Callable[[Style], int], strings: Stri
     area = used_area(sheet)
     openings = _objects([f'<c r="{get_column_letter(column)}'.encode() for column in range(1, area.width + 1)])
     labels = _label_pieces(sheet, style_id, strings)
-    shared_ids = count()
     size = len(sheet.labels) + sum(cells.values.size for cells in sheet.cells)
     # Each pass visits every rectangle, so a sheet of many narrow ones takes longer runs.
     at_once = max(CELLS_AT_ONCE, 200 * sum(1 + len(cells.formulas) for cells in sheet.cells))
@@ -49,7 +48,7 @@ def cell_table(sheet: Worksheet, style_id: Callable[[Style], int], strings: Stri
         parts = [(labels[0][lo:hi], labels[1][lo:hi], labels[2][lo:hi])]
         for cells in sheet.cells:
             if cells.rows[0] < rows.stop and cells.rows[-1] >= rows.start:
-                parts.append(_pieces(cells, rows, style_id(cells.style), strings, shared_ids))
+                parts.append(_pieces(cells, rows, style_id(cells.style), strings))
         yield _join(parts, rows, openings, sheet)
 
 
@@ -77,7 +76,7 @@ def _join(parts: list[Pieces], rows: range, openings: Array, sheet: Worksheet) -
     return b"".join(table.ravel().tolist())
 
 
-def _pieces(cells: Cells, rows: range, style: int, strings: Strings, shared_ids: Iterator[int]) -> Pieces:
+def _pieces(cells: Cells, rows: range, style: int, strings: Strings) -> Pieces:
     lo, hi = cells.rows.searchsorted([rows.start, rows.stop])
     values = cells.values[lo:hi]
     positions = cells.rows[lo:hi, None] * MAX_COLUMNS + np.arange(cells.left - 1, cells.left - 1 + values.shape[1])
@@ -98,9 +97,7 @@ def _pieces(cells: Cells, rows: range, style: int, strings: Strings, shared_ids:
         first, last = formulas.lines.searchsorted([lo, hi])
         if first < last:
             lines = formulas.lines[first:last]
-            elements = _formula_elements(
-                formulas, cells.rows[lines], cells.left, formulas.numbers[first:last], shared_ids
-            )
+            elements = _formula_elements(formulas, cells.rows[lines], cells.left, formulas.numbers[first:last])
             heads[lines - lo, formulas.column] += elements
     return positions.ravel(), heads.ravel(), tails
 
@@ -114,20 +111,14 @@ def _numbers(values: Array) -> Array:
     return cells
 
 
-def _formula_elements(formulas: Formulas, rows: Array, left: int, numbers: Array, shared_ids: Iterator[int]) -> Array:
+def _formula_elements(formulas: Formulas, rows: Array, left: int, numbers: Array) -> Array:
     if len(formulas.pattern) + 5 * numbers.shape[1] > LONGEST_FORMULA:
         raise XlnnError(f"A formula would pass Excel's limit of {LONGEST_FORMULA:,} characters. Use fewer layers.")
-    column = left + formulas.column
-    if not formulas.array_shape:
-        # Shared with no other cell, but LibreOffice works a shared formula out again on loading.
-        opening = f'<f t="shared" ref="{get_column_letter(column)}%d" si="%d">'
-        numbers = np.column_stack([rows, [next(shared_ids) for _ in rows], numbers])
-    else:
-        height, width = formulas.array_shape
-        corners = [rows] if height == width == 1 else [rows, rows + height - 1]
-        letters = [get_column_letter(column), get_column_letter(column + width - 1)][: len(corners)]
-        opening = f'<f t="array" ref="{":".join(f"{letter}%d" for letter in letters)}">'
-        numbers = np.column_stack([*corners, numbers])
+    column, (height, width) = left + formulas.column, formulas.shape
+    corners = [rows] if height == width == 1 else [rows, rows + height - 1]
+    letters = [get_column_letter(column), get_column_letter(column + width - 1)][: len(corners)]
+    opening = f'<f t="array" ref="{":".join(f"{letter}%d" for letter in letters)}">'
+    numbers = np.column_stack([*corners, numbers])
     pattern = f"{opening}{escape(formulas.pattern)}</f>\0".encode()
     return _objects((pattern * len(rows) % tuple(numbers.ravel().tolist())).split(b"\0")[:-1])
 
