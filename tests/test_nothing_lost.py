@@ -1,5 +1,6 @@
 import errno
 import os
+import signal
 import subprocess
 import sys
 
@@ -83,3 +84,55 @@ def test_a_full_disk_or_ctrl_c_leaves_the_earlier_files_whole(out, monkeypatch, 
     with pytest.raises(raised):
         xlnn.quiz(out.parent / "class", count=2, seed=1, force=True)
     assert {path: path.is_file() and path.read_bytes() for path in out.parent.rglob("*")} == before
+
+
+def while_writing(monkeypatch, action):
+    original = write.cell_table
+
+    def interrupted(*arguments):
+        action()
+        return original(*arguments)
+
+    monkeypatch.setattr(write, "cell_table", interrupted)
+
+
+@pytest.mark.parametrize("earlier_build", [False, True])
+def test_a_file_saved_during_the_build_is_kept(out, monkeypatch, earlier_build):
+    if earlier_build:
+        xlnn.build(out)
+    while_writing(monkeypatch, lambda: out.write_text("my notes"))
+    with pytest.raises(xlnn.XlnnError, match="already exists"):
+        xlnn.build(out)
+    assert [(path, path.read_text()) for path in out.parent.iterdir()] == [(out, "my notes")]
+
+
+@pytest.mark.parametrize("during", [False, True])
+def test_no_new_quiz_replaces_a_students_work(tmp_path, monkeypatch, during):
+    quiz = xlnn.quiz(tmp_path / "class", count=2)
+    key, work = quiz.key.read_bytes(), edit(quiz.files[1], tmp_path / "work.xlsx", J=3).read_bytes()
+    if during:
+        while_writing(monkeypatch, lambda: quiz.files[1].write_bytes(work))
+    else:
+        quiz.files[1].write_bytes(work)
+    with pytest.raises(xlnn.XlnnError, match=r"02-Student-2.xlsx .* a student's work"):
+        xlnn.quiz(tmp_path / "class", count=2, seed=5, force=True)
+    assert (quiz.key.read_bytes(), quiz.files[1].read_bytes()) == (key, work)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs signals and file modes")
+@pytest.mark.parametrize("job", ["build('book.xlsx')", "quiz('.', count=2)"])
+def test_being_told_to_stop_leaves_no_draft(tmp_path, job):
+    code = "import os, signal, xlnn, xlnn.xlsx.write as w\n"
+    code += f"w.cell_table = lambda *_: os.kill(os.getpid(), signal.SIGTERM)\nxlnn.{job}"
+    stopped = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=False)
+    assert (stopped.returncode, list(tmp_path.iterdir())) == (-signal.SIGTERM, [])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs signals and file modes")
+def test_drafts_are_written_in_an_ordinary_folder(tmp_path, monkeypatch):
+    """On Windows a file keeps the permissions of the folder that it was made in."""
+    (ordinary := tmp_path / "ordinary").mkdir()
+    modes = set()
+    while_writing(monkeypatch, lambda: modes.update(path.stat().st_mode for path in tmp_path.glob(".xlnn-*")))
+    xlnn.quiz(tmp_path, count=1)
+    assert modes == {ordinary.stat().st_mode}

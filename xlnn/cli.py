@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import xlnn
 from xlnn.errors import XlnnError
+from xlnn.files import readable
 from xlnn.language import LANGUAGES
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 WRONG_CELL, BAD_INPUT, INTERRUPTED = 1, 2, 130
 MORE_WRONG_BLOCKS = 5
+PATHS = ("out", "book", "model", "folder", "spec", "from", "data", "roster", "key")  # these keep their bytes
 
 
 def run() -> int:
@@ -36,9 +38,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a console that lacks a character shows its code
             stream.reconfigure(errors="backslashreplace")
-    arguments = vars(_parser().parse_args(argv))
+    parsed = vars(_parser().parse_args(argv))
+    job = parsed.pop("run")
+    arguments = {key: readable(v) if isinstance(v, str) and key not in PATHS else v for key, v in parsed.items()}
     try:
-        return int(arguments.pop("run")(**arguments) or 0)
+        return int(job(**arguments) or 0)
     except XlnnError as error:
         print(f"xlnn: {' '.join(str(error).splitlines())}", file=sys.stderr)
         return BAD_INPUT

@@ -2,24 +2,90 @@
 
 import errno
 import os
-from collections.abc import Iterable, Iterator
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from xlnn.errors import XlnnError
+from xlnn.stopping import tidying_up
 
 PathLike = str | os.PathLike[str]
 
 
 def as_path(path: object, what: str) -> Path:
+    """The path, once the system is known to accept it. The file need not exist."""
     if not isinstance(path, str | os.PathLike) or "\0" in str(path):
         raise XlnnError(f"{what} must be a path, not {type(path).__name__}.")
-    return Path(os.path.expanduser(path))
+    try:
+        found = Path(os.path.expanduser(system_name(os.fspath(path))))
+        found.exists()
+    except (OSError, UnicodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "this system cannot spell it"
+        raise XlnnError(f"{what} cannot be {path}: {cause}. Choose another path.") from error
+    return found
+
+
+def system_name(text: str) -> str:
+    """A file's name as the system takes it. An ASCII locale says nothing about other letters, so those are UTF-8."""
+    is_ascii = sys.getfilesystemencoding() == "ascii"
+    return os.fsdecode(text.encode(errors="surrogateescape")) if is_ascii else text
+
+
+def readable(name: str) -> str:
+    """A file's name or an argument as text. Bytes that the locale could not read are taken as UTF-8."""
+    return name.encode(errors="surrogateescape").decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Output:
+    """A file to be written, and whether one that is there may give way to it."""
+
+    path: Path
+    may_replace: Callable[[Path], bool]
+    refusal: str = "already exists. Choose another name, or replace it with --force."
+
+    def require_free(self) -> None:
+        if self.path.exists():
+            _refuse_if_open(self.path)
+            if not self.may_replace(self.path):
+                raise XlnnError(f"{self.path} {self.refusal}")
+
+    @contextmanager
+    def writing(self) -> Iterator[IO[bytes]]:
+        """A file that takes the path's place only once it is whole."""
+        folder = Path(os.path.realpath(self.path)).parent
+        with explaining(self.path), drafts_in(folder) as drafts:
+            draft = drafts / "draft"
+            with draft.open("wb") as file:
+                if self.path.exists():
+                    draft.chmod(self.path.stat().st_mode)  # a private file stays private
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            self.take(draft)
+
+    def take(self, draft: Path) -> None:
+        """Moves a finished file to the path. Another may have been saved there since the job began."""
+        target = Path(os.path.realpath(self.path))
+        try:
+            target.touch(exist_ok=False)
+        except FileExistsError:
+            self.require_free()
+            draft.replace(target)
+            return
+        try:
+            draft.replace(target)
+        finally:
+            if draft.exists():
+                target.unlink()
 
 
 def output_path(path: PathLike, suffixes: tuple[str, ...], inputs: Iterable[Path] = ()) -> Path:
-    """The path, once it is known to be a sensible place to write. Whether it may be replaced is asked apart."""
+    """The path, once it is known to be a sensible place to write."""
     out = as_path(path, "The output")
     if out.suffix.lower() not in suffixes:
         raise XlnnError(f"The output {out} must end in {' or '.join(suffixes)}.")
@@ -28,34 +94,31 @@ def output_path(path: PathLike, suffixes: tuple[str, ...], inputs: Iterable[Path
             raise XlnnError(f"Cannot write {out}: the folder {out.parent} does not exist. Create it first.")
         if out.is_dir():
             raise XlnnError(f"Cannot write {out}: it is a folder. Choose another name.")
-        if out.exists():
-            if any(source.exists() and out.samefile(source) for source in inputs):
-                raise XlnnError(f"{out} is an input of this command, so it cannot be the output. Choose another name.")
-            _refuse_if_open(out)
+        if out.exists() and any(source.exists() and out.samefile(source) for source in inputs):
+            raise XlnnError(f"{out} is an input of this command, so it cannot be the output. Choose another name.")
     return out
 
 
-def refuse_existing(path: Path, force: bool, because: str = "") -> None:
-    if path.exists() and not force:
-        raise XlnnError(f"{path} already exists{because}. Choose another name, or replace it with --force.")
+def new_output(path: PathLike, suffixes: tuple[str, ...], inputs: Iterable[Path], force: bool) -> Output:
+    """An output that replaces a file only by force."""
+    output = Output(output_path(path, suffixes, inputs), lambda _: force)
+    output.require_free()
+    return output
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the path's place only once it is whole."""
-    path = Path(os.path.realpath(path))
-    draft = path.with_name(f".xlnn-{os.urandom(6).hex()}.tmp")
-    with explaining(path):
+def drafts_in(parent: Path) -> Iterator[Path]:
+    """A folder for unfinished files, which is removed however the job ends.
+
+    It is an ordinary one: on Windows, a file that is moved out of a temporary folder stays private to its owner.
+    """
+    folder = parent / f".xlnn-{os.urandom(6).hex()}"
+    with tidying_up():
         try:
-            with draft.open("xb") as file:
-                if path.exists():
-                    draft.chmod(path.stat().st_mode)  # a private file stays private
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
+            folder.mkdir()
+            yield folder
         finally:
-            draft.unlink(missing_ok=True)
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
@@ -69,5 +132,5 @@ def explaining(path: Path) -> Iterator[None]:
 
 def _refuse_if_open(path: Path) -> None:
     for program, lock in (("Excel", f"~${path.name}"), ("LibreOffice", f".~lock.{path.name}#")):
-        if path.with_name(lock).exists():
+        if os.path.exists(path.with_name(lock)):  # which, unlike Path's, allows for a name that is too long
             raise XlnnError(f"{path} is open in {program}. Close it there first, or delete {lock} if it is not open.")

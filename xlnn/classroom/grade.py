@@ -10,7 +10,7 @@ from typing import IO
 from xlnn.classroom.key import read_key
 from xlnn.classroom.marking import Examiner, Row
 from xlnn.errors import XlnnError
-from xlnn.files import PathLike, as_path, output_path, refuse_existing, replacing
+from xlnn.files import PathLike, as_path, new_output, readable
 from xlnn.language import Words
 from xlnn.progress import progress
 from xlnn.sheets import theme
@@ -41,8 +41,8 @@ def grade(folder: PathLike, *, key: PathLike, out: PathLike, lang: str | None = 
     if not root.is_dir():
         raise XlnnError(f"{root} is not a folder. Give the folder that holds the returned files.")
     files = [path for path in sorted(root.rglob("*")) if _is_returned(path.relative_to(root)) and path.is_file()]
-    path = output_path(out, (".xlsx", ".csv"), [key_path, *filter(_is_from_xlnn, [as_path(out, "The output")])])
-    refuse_existing(path, force)
+    path = as_path(out, "The output")
+    output = new_output(path, (".xlsx", ".csv"), [key_path, *filter(_is_from_xlnn, [path])], force)
     answers = read_key(key_path)
     words = Words(parse_options({"lang": lang}).lang or answers.language)
     examiner, rows = Examiner(answers, words), []
@@ -50,7 +50,7 @@ def grade(folder: PathLike, *, key: PathLike, out: PathLike, lang: str | None = 
     with progress(len(files), "file") as bar:
         for handed_in in files:
             if handed_in.resolve() not in own:
-                rows.append(examiner.mark_file(handed_in, handed_in.relative_to(root).as_posix()))
+                rows.append(examiner.mark_file(handed_in, readable(handed_in.relative_to(root).as_posix())))
             bar(1)
 
     by_problem: defaultdict[str, list[Row]] = defaultdict(list)
@@ -69,7 +69,7 @@ def grade(folder: PathLike, *, key: PathLike, out: PathLike, lang: str | None = 
     earned = {name: sum(row.marks[name] for row in best) / len(best) for name in names if best}
     shares = dict(sorted(earned.items(), key=lambda share: share[1]))
     grades = Grades(path, ordered, len(names), shares, _notes(ordered, best, shares, len(answers.problems)))
-    with replacing(path) as file:
+    with output.writing() as file:
         (_write_csv if path.suffix.lower() == ".csv" else _write_workbook)(file, _table(grades, names), grades, words)
     return grades
 

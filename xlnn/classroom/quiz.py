@@ -1,7 +1,5 @@
 """`xlnn quiz`: a different problem for each student, and the key."""
 
-import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +14,7 @@ from xlnn.classroom.problems import Drawer
 from xlnn.classroom.roster import distinct, file_name, read_roster
 from xlnn.classroom.worksheet import student_book
 from xlnn.errors import XlnnError
-from xlnn.files import PathLike, as_path, explaining, output_path, refuse_existing
+from xlnn.files import Output, PathLike, as_path, drafts_in, explaining, output_path, system_name
 from xlnn.language import Words
 from xlnn.progress import progress
 from xlnn.project import Project
@@ -30,6 +28,8 @@ from xlnn.xlsx.write import write_workbook
 
 EXAM_SEED = 1_000_003  # not the practice sheets', which hold their solutions
 SAMPLES = 3  # when the template has a table, and not a few rows of its own
+EARLIER_QUIZ = "already exists from an earlier quiz. Choose another name, or replace it with --force."
+STUDENTS_WORK = "has been saved since it was handed out, and may hold a student's work. Move it, or use another folder."
 
 
 @dataclass(frozen=True)
@@ -53,17 +53,10 @@ def quiz(
     seed = given.seed if given.seed is not None else EXAM_SEED if exam else 0
     words, root = Words(project.language), as_path(folder, "The folder")
     students = _students(count, roster, words)
-    inputs = [*given.input_files, *([Path(roster)] if isinstance(roster, str | Path) else [])]
-    result = Quiz(
-        root / "key.xlsx", [root / "students" / file_name(n, len(students), s) for n, s in enumerate(students, 1)]
-    )
-    with explaining(root):
-        earlier = sorted(root.glob("students/*.xlsx"))
-    for path in [result.key, *earlier]:
-        refuse_existing(path, force, " from an earlier quiz")
-    for path in [result.key, *result.files]:
-        if path.exists():
-            output_path(path, (".xlsx",), inputs)
+    inputs = [*given.input_files, *([as_path(roster, "The roster")] if isinstance(roster, str | Path) else [])]
+    names = [file_name(number, len(students), student) for number, student in enumerate(students, 1)]
+    result = Quiz(root / "key.xlsx", [root / "students" / system_name(name) for name in names])
+    _require_free(result, inputs, force)
 
     drawer = Drawer(project.network, project.schedule.batch_size, seed)
     cells = sum(block.size for block in asked(drawer.step))
@@ -73,21 +66,32 @@ def quiz(
     with explaining(root), progress(len(students), "file") as bar:
         root.mkdir(parents=True, exist_ok=True)
         # Nothing of an earlier quiz is touched until the new one is whole.
-        drafts = Path(tempfile.mkdtemp(prefix=".xlnn-", dir=root))
-        try:
+        with drafts_in(root) as drafts:
             for problem, path in zip(problems, result.files, strict=True):
                 _write(student_book(problem, project.network, title, words, exam), drafts / path.name)
                 bar(1)
-            _write(key_book(problems, [path.name for path in result.files], project, title), drafts / result.key.name)
+            _write(key_book(problems, names, project, title), drafts / result.key.name)
+            earlier = _require_free(result, inputs, force)  # again, as files may have been saved meanwhile
             (root / "students").mkdir(exist_ok=True)
             for path in earlier:
                 if is_sealed(path, "quiz"):  # never handed back, and no longer in the key
                     path.unlink()
             for path in [*result.files, result.key]:
                 (drafts / path.name).replace(path)
-        finally:
-            shutil.rmtree(drafts)
     return result
+
+
+def _require_free(new: Quiz, inputs: list[Path], force: bool) -> list[Path]:
+    """Force replaces an earlier quiz, but never a student's work. Returns the students' files that are there."""
+    with explaining(new.key.parent):
+        earlier = sorted(new.key.parent.glob("students/*.xlsx"))
+        for path in [new.key, *earlier]:
+            Output(path, lambda _: force, EARLIER_QUIZ).require_free()
+        for path in filter(Path.exists, [new.key, *new.files]):
+            output_path(path, (".xlsx",), inputs)
+        for path in new.files:
+            Output(path, lambda old: is_sealed(old, "quiz"), STUDENTS_WORK).require_free()
+    return earlier
 
 
 def _shape(options: Options) -> Project:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 
 from xlnn.columns import Array, Column, Note
 from xlnn.data import limits
@@ -16,6 +15,7 @@ from xlnn.data.numbers import decimal_mark
 from xlnn.data.table import Table, heading_of
 from xlnn.data.target import TASKS, choose_target
 from xlnn.errors import XlnnError, suggest
+from xlnn.files import as_path
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def _table_and_target(source: object, target: object, sheet: str | int | None) -
     if isinstance(source, str | PathLike):
         if by_values:
             raise XlnnError(f"The target in {source} must be one column. Give its name or its number.")
-        table = read_table(Path(source), name, sheet)
+        table = read_table(as_path(source, "The data"), name, sheet)
     elif sheet is not None:
         raise XlnnError(f"A table in memory has no sheet {sheet!r}. Leave out the sheet.")
     else:

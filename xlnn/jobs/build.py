@@ -8,7 +8,7 @@ import numpy as np
 
 from xlnn.errors import XlnnError
 from xlnn.expr.evaluate import as_numbers
-from xlnn.files import PathLike, as_path, output_path, refuse_existing, replacing
+from xlnn.files import Output, PathLike, as_path, output_path
 from xlnn.language import Words
 from xlnn.project import Project
 from xlnn.resources import TEMPLATES
@@ -23,6 +23,10 @@ from xlnn.training import EXPLODED, advance, diverged, live_steps, require_finit
 from xlnn.xlsx.seal import is_sealed
 from xlnn.xlsx.write import write_workbook
 
+EXISTS = (
+    "already exists, and may hold edits or data that a new build would lose. "
+    "Choose another name, or replace it with --force."
+)
 SCORES = [f"{score}_{use}" for score in ("accuracy", "rsq") for use in ("train", "test")]
 
 
@@ -42,12 +46,11 @@ class Built:
 def build(path: PathLike, *, force: bool = False, **options: Any) -> Built:
     """Writes a workbook. The options are those of the command, such as `template="iris"` or `hidden=[8, 8]`."""
     given = parse_options(options)
+    out = Output(output_path(path, (".xlsx",), given.input_files), lambda old: force or is_sealed(old, "build"), EXISTS)
+    out.require_free()
     spec = apply(given, starting_spec(given) if given.from_ is None else _continued(given))
-    source = spec.data.file
-    files = [as_path(source, "data")] if isinstance(source, str | Path) else []
-    out = output_path(path, (".xlsx",), [*given.input_files, *files])
-    if out.exists() and not is_sealed(out, "build"):
-        refuse_existing(out, force, ", and may hold edits or data that a new build would lose")
+    files = [as_path(spec.data.file, "The data")] if isinstance(spec.data.file, str | Path) else []
+    output_path(path, (".xlsx",), files)  # a network file names its own data
 
     project = resolve(spec)
     require_sensible(project)
@@ -57,14 +60,14 @@ def build(path: PathLike, *, force: bool = False, **options: Any) -> Built:
     return save(project, out, replaceable=given.from_ is None and (project.data.inline or shipped))
 
 
-def save(project: Project, out: Path, replaceable: bool = False) -> Built:
+def save(project: Project, out: Output, replaceable: bool = False) -> Built:
     book = compose(project)
     if project.kind != "prediction":
         _require_convergence(project, book)
     workbook = book.render()
-    with replacing(out) as file:
+    with out.writing() as file:
         write_workbook(workbook, file, sealed_by="build" if replaceable else "")
-    return _outcome(project, book, out)
+    return _outcome(project, book, out.path)
 
 
 def _continued(options: Options) -> Spec:

@@ -1,12 +1,13 @@
 """`xlnn convert`: a fitted model as a workbook that predicts."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from xlnn import models
 from xlnn.errors import XlnnError
-from xlnn.files import PathLike, output_path, refuse_existing
+from xlnn.files import PathLike, as_path, new_output
 from xlnn.jobs.build import Built, save
 from xlnn.language import Words
 from xlnn.spec.options import listed, parse_options
@@ -25,8 +26,9 @@ def convert(
     force: bool = False,
 ) -> Built:
     """`model` is a fitted scikit-learn model or an ONNX file. `columns` and `classes` replace its own names."""
-    out = output_path(path, (".xlsx",), [Path(model)] if isinstance(model, str | Path) else [])
-    refuse_existing(out, force)
+    if isinstance(model, str | os.PathLike):
+        model = as_path(model, "The model")
+    out = new_output(path, (".xlsx",), [model] if isinstance(model, Path) else [], force)
     options = parse_options({"lang": lang, "title": title})
     fitted, words = models.load(model), Words(options.lang or "en")
     inputs, outputs = len(fitted.centre), fitted.layers[-1].W.shape[1]

@@ -11,7 +11,7 @@ import tomli_w
 from xlnn import limits
 from xlnn.columns import Scaling
 from xlnn.expr.evaluate import Values, as_text
-from xlnn.files import PathLike, as_path, output_path, refuse_existing, replacing
+from xlnn.files import PathLike, as_path, new_output
 from xlnn.nn.encoding import Encoding
 from xlnn.project import Project
 from xlnn.spec.describe import describe
@@ -24,17 +24,16 @@ from xlnn.verify.survey import Survey
 def export(book: PathLike, path: PathLike, *, force: bool = False) -> Path:
     """Writes a .toml that rebuilds the workbook, or an .npz with its final weights and scaling."""
     source = as_path(book, "The workbook")
-    out = output_path(path, (".toml", ".npz"), [source])
-    refuse_existing(out, force)
+    out = new_output(path, (".toml", ".npz"), [source], force)
     stored = Stored(source)
     project = read_project(stored)
     Survey(stored, project).require_formulas()
-    with replacing(out) as file:
-        if out.suffix.lower() == ".toml":
+    with out.writing() as file:
+        if out.path.suffix.lower() == ".toml":
             file.write(_network_file(project).encode())
         else:
             np.savez(file, **_arrays(project))
-    return out
+    return out.path
 
 
 def _network_file(project: Project) -> str:
