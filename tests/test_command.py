@@ -6,7 +6,9 @@ import sys
 import zipfile
 from pathlib import Path
 
+import openpyxl
 import pytest
+from books import write_csv
 
 import xlnn
 from xlnn.cli import main
@@ -47,3 +49,41 @@ def test_without_ironcalc_the_check_uses_libreoffice(out, monkeypatch, libreoffi
     monkeypatch.setattr(engines, "find_spec", lambda name: None)
     report = xlnn.check(xlnn.build(out).path)
     assert (report.engine, report.ok) == ("libreoffice", True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no ASCII locale for file names")
+def test_accents_under_an_ascii_locale(tmp_path):
+    def command(*arguments):
+        return run("-m", "xlnn", *arguments, cwd=tmp_path, LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")
+
+    (tmp_path / "élèves.csv").write_text("Name\nJosé Núñez\n山田 花子\n", encoding="utf-8")
+    command("quiz", "été", "--roster", "élèves.csv", "--title", "Contrôle")
+    command("grade", "été/students", "--key", "été/key.xlsx", "--out", "été/notes.csv")
+    assert (tmp_path / "été/notes.csv").read_text("utf-8").count("01-José-Núñez.xlsx") == 1
+    assert openpyxl.load_workbook(tmp_path / "été/students/02-山田-花子.xlsx").active["A1"].value.startswith("Contrôle")
+    write_csv(tmp_path / "données.csv", [["größe", "prix é"], *([at % 7, at % 5 + 0.5] for at in range(30))])
+    command("build", "é.xlsx", "--data", "données.csv", "--target", "prix é", "--steps", "2")
+    assert command("check", "é.xlsx").startswith(b"OK")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "build {}/a.xlsx",
+        "build {}.xlsx",
+        "build a.xlsx --data {}/a.csv --target y",
+        "build a.xlsx --spec {}/a.toml",
+        "build a.xlsx --from {}/a.xlsx",
+        "check {}/a.xlsx",
+        "convert {}/a.onnx a.xlsx",
+        "export {}/a.xlsx a.npz",
+        "quiz {} --count 1",
+        "quiz new/{} --count 1",
+        "quiz class --roster {}.csv",
+        "grade {} --key key.xlsx --out a.csv",
+    ],
+)
+def test_a_name_that_is_too_long_gets_one_line(command, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(command.format("n" * 300).split()) == 2
+    assert capsys.readouterr().err.count("\n") == 1

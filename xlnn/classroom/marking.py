@@ -15,7 +15,8 @@ from xlnn.expr.node import Block, Expr
 from xlnn.language import Words
 from xlnn.nn.scope import Scope
 from xlnn.verify.stored import Spot, Stored
-from xlnn.xlsx.engines import Cells, default_engine, recalculated
+from xlnn.xlsx.engines import default_engine, recalculated
+from xlnn.xlsx.saved import Cells
 
 
 @dataclass

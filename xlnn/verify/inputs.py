@@ -9,7 +9,7 @@ from xlnn.spec.describe import set_input
 from xlnn.spec.resolve import resolve
 from xlnn.spec.schema import ColumnSpec, Spec, validated
 from xlnn.verify.stored import Spot, Stored, is_number
-from xlnn.xlsx.engines import Cells
+from xlnn.xlsx.saved import Cells
 
 
 def read_project(stored: Stored, cells: Cells | None = None) -> Project:

@@ -11,7 +11,8 @@ from xlnn.expr.evaluate import Values, as_numbers, as_texts
 from xlnn.expr.node import Block, Expr, operands
 from xlnn.verify.report import Report, WrongCell
 from xlnn.verify.survey import Survey, first
-from xlnn.xlsx.engines import EQUALS_ZERO, ERRORS, Cells
+from xlnn.xlsx.engines import EQUALS_ZERO, ERRORS
+from xlnn.xlsx.saved import Cells
 
 TOLERANCE = 1e-9  # × max(1, |expected|)
 OVERFLOW = 1e150  # its square is near the largest number there is

@@ -10,9 +10,9 @@ from xlnn.columns import Array
 from xlnn.errors import XlnnError
 from xlnn.sheets.compose import DESCRIPTION
 from xlnn.spec.describe import FORMAT
-from xlnn.xlsx.engines import Cells, stored_cells
 from xlnn.xlsx.model import Area, sheet_prefix
 from xlnn.xlsx.read import Package
+from xlnn.xlsx.saved import Cells, stored_cells
 
 
 class Spot(NamedTuple):

@@ -5,18 +5,16 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from itertools import repeat
 from pathlib import Path
 
 from xlnn.errors import XlnnError, suggest
-from xlnn.xlsx.read import typed_blanks
-from xlnn.xlsx.values import SheetValues
-
-# From a sheet's name, rows and columns to the cells' values, row by row. An error reads as its text, such as #NUM!
-Cells = Callable[[str, list[int], list[int]], list[object]]
+from xlnn.stopping import tidying_up
+from xlnn.xlsx.plain import write_plain_copy
+from xlnn.xlsx.saved import Cells, stored_cells
 
 ENGINES = ("ironcalc", "libreoffice")
 EQUALS_ZERO = {"ironcalc": sys.float_info.epsilon, "libreoffice": 0.0}  # anything smaller does, in a comparison
@@ -40,39 +38,23 @@ def default_engine() -> str:
 def recalculated(path: Path, engine: str) -> Iterator[Cells]:
     if engine not in ENGINES:
         raise XlnnError(f"Unknown engine {engine!r}. {suggest(str(engine), ENGINES)}")
-    if engine == "ironcalc":
-        yield _ironcalc(path)
-        return
-    with tempfile.TemporaryDirectory(prefix="xlnn-") as folder:
-        yield stored_cells(libreoffice_convert(path, Path(folder), "xlsx"))
+    # The copies hold the user's data, so they go however the job ends.
+    with tidying_up(), tempfile.TemporaryDirectory(prefix="xlnn-") as name:
+        folder = Path(name)
+        yield (
+            _ironcalc(path, folder) if engine == "ironcalc" else stored_cells(libreoffice_convert(path, folder, "xlsx"))
+        )
 
 
-def stored_cells(path: Path) -> Cells:
-    """The values that the file holds, with no recalculation."""
-    from python_calamine import CellError
-
-    book = SheetValues(path, keep_errors=True)
-
-    def cells(sheet: str, rows: list[int], columns: list[int]) -> list[object]:
-        grid = book.rows(sheet)
-        lines = (grid[row - 1] if row <= len(grid) else [] for row in rows)
-        values = (line[column - 1] if column <= len(line) else "" for line in lines for column in columns)
-        return [value.value if type(value) is CellError else value for value in values]
-
-    return cells
-
-
-def _ironcalc(path: Path) -> Cells:
+def _ironcalc(path: Path, folder: Path) -> Cells:
     if not find_spec("ironcalc"):
         raise XlnnError("IronCalc is not installed for this Python. Use --engine libreoffice.")
     import ironcalc
 
+    write_plain_copy(path, copy := folder / "copy.xlsx")
     try:
-        with _quietly():
-            model = ironcalc.load_from_xlsx(str(path))
+        model = ironcalc.load_from_xlsx(str(copy))
         numbers = {sheet["name"]: number for number, sheet in enumerate(model.get_worksheets_properties())}
-        for sheet, row, column in typed_blanks(path):  # which IronCalc would take for zeros
-            model.clear_cell_contents(numbers[sheet], row, column)
         model.evaluate()
     except (KeyboardInterrupt, SystemExit):
         raise
@@ -86,19 +68,6 @@ def _ironcalc(path: Path) -> Cells:
         return ["" if value is None else value for value in values]
 
     return cells
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """IronCalc prints a line for each style that it does not know, straight to the process's standard output."""
-    saved = os.dup(1)
-    try:
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), 1)
-        yield
-    finally:
-        os.dup2(saved, 1)
-        os.close(saved)
 
 
 def find_libreoffice() -> str | None:

@@ -1,7 +1,6 @@
 """What a saved workbook says about itself: its names, and which cells hold formulas."""
 
 import re
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
@@ -17,7 +16,6 @@ _REFERENCE = re.compile(r"(?:'(.+)'|([^'!]+))!\$?([A-Z]{1,3})\$?(\d{1,7})(?::\$?
 # A search of the XML itself, which is twenty times faster than any parser that visits every cell.
 _FORMULA = re.compile(rb' r="([A-Z]{1,3})(\d{1,7})"[^>/]*>\s*<(?:\w+:)?f\b([^>]*)>')
 _ARRAY_END = re.compile(rb'ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
-_TYPED_BLANK = re.compile(rb' r="([A-Z]{1,3})(\d{1,7})"[^>]* t="n" ?(?:/>|></c>)')
 
 
 class Package:
@@ -64,16 +62,6 @@ class Package:
         within = np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes)
         down, across = np.divmod(within, np.repeat(widths, sizes))
         return np.sort(np.repeat(top * MAX_COLUMNS + left, sizes) + down * MAX_COLUMNS + across)
-
-
-def typed_blanks(path: Path) -> Iterator[tuple[str, int, int]]:
-    """The empty cells that are marked as numbers, as openpyxl saves them."""
-    with open_package(path) as package:
-        for sheet, name in sheet_parts(package).items():
-            with package.open(name) as part:
-                for xml in whole_rows(part, b"row>"):
-                    for letters, digits in _TYPED_BLANK.findall(xml) if b' t="n"' in xml else ():
-                        yield sheet, int(digits), _column(letters)
 
 
 @cache

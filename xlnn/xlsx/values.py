@@ -28,16 +28,23 @@ _ODS_ROW_REPEATS = re.compile(rb'number-rows-repeated="(\d+)"')
 _ODS_CELL_REPEATS = re.compile(rb'number-columns-repeated="(\d+)"')
 
 
+class SheetTooLarge(XlnnError):
+    """The rectangle from A1 to a sheet's last cell is past the limit."""
+
+
 class SheetValues:
     """A workbook's sheets, each loaded when it is first asked for."""
 
-    def __init__(self, path: Path, keep_errors: bool = False) -> None:
+    def __init__(self, path: Path, data: bytes | None = None, keep_errors: bool = False) -> None:
+        """`data` is read in place of the file's own bytes."""
         from python_calamine import CalamineWorkbook
 
         self.path, self._keep_errors = path, keep_errors
         self._parts: dict[str, str] = {}
         self._rows: dict[str, list[list[object]]] = {}
-        with reading(path), path.open("rb") as file:
+        with reading(path):
+            # In memory: a key has hundreds of sheets, and an open file cannot be replaced on Windows.
+            data = data or path.read_bytes()
             if not _is_xls(path):
                 with open_package(path) as package:
                     if "content.xml" in package.namelist():  # an ods file is loaded whole, so check it now
@@ -45,9 +52,8 @@ class SheetValues:
                             _check_area(path, name, cells)
                     else:
                         self._parts = sheet_parts(package)
-                        # In memory: a key has hundreds of sheets, and an open file cannot be replaced on Windows.
-                        self._package = zipfile.ZipFile(BytesIO(path.read_bytes()))
-            self._book = CalamineWorkbook.from_filelike(file)
+                        self._package = zipfile.ZipFile(BytesIO(data))
+            self._book = CalamineWorkbook.from_filelike(BytesIO(data))
             self.names: list[str] = list(self._book.sheet_names)
 
     def rows(self, name: str) -> list[list[object]]:
@@ -127,7 +133,7 @@ def _check_area(path: Path, sheet: str, cells: Iterable[Position]) -> None:
         height, width = max(height, row), max(width, column)
         if height * width > MAX_SHEET_AREA:
             address = cell_address(row, column) if column <= 16_384 else f"{column:,} of row {row:,}"
-            raise XlnnError(
+            raise SheetTooLarge(
                 f"{path}: cell {address} stretches sheet {sheet!r} to {height:,} rows × {width:,} columns, "
                 f"past the limit of {MAX_SHEET_AREA:,} cells. Delete stray cells far from the rest."
             )
