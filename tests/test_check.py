@@ -137,6 +137,6 @@ def test_other_files_are_named_as_such(out):
     with pytest.raises(xlnn.XlnnError, match="not an xlnn workbook"):
         xlnn.check(out)
     xlnn.build(out, force=True)
-    newer = patch(out, out.with_name("newer.xlsx"), lambda _, xml: xml.replace(b'|{"format":1', b'|{"format":2'))
-    with pytest.raises(xlnn.XlnnError, match="format 2, newer"):
+    newer = patch(out, out.with_name("newer.xlsx"), lambda _, xml: xml.replace(b'|{"format":2', b'|{"format":3'))
+    with pytest.raises(xlnn.XlnnError, match="format 3, newer"):
         xlnn.check(newer)

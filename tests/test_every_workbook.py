@@ -17,8 +17,9 @@ from openxml_audit import OpenXmlValidator
 import xlnn
 
 EXCEL_2007 = set(
-    "ABS AVERAGE CHOOSE COLUMN COUNT COUNTA COUNTIFS EXACT EXP IF IFERROR INDEX ISNUMBER LEFT LN MATCH MAX MIN MMULT "  # noqa: SIM905
-    "MOD ROW SQRT STDEVP SUM SUMSQ TANH TRANSPOSE".split()
+    "ABS AVERAGE CHOOSE CLEAN COLUMN COLUMNS COUNT COUNTA COUNTIFS EXACT EXP FIND IF IFERROR INDEX ISNUMBER ISTEXT "  # noqa: SIM905
+    "LEFT LN LOWER MATCH MAX MIN MMULT MOD OR ROW ROWS SIN SQRT STDEVP SUBSTITUTE SUM SUMSQ TANH TRANSPOSE TRIM "
+    "VALUE".split()
 )
 READS_AS_A_CELL = re.compile(r"[A-Z]{1,3}\d+$|[RCZSKL]$|[RCZSKL]\d|RC$", re.IGNORECASE)
 
@@ -101,7 +102,9 @@ def repair_triggers(path):
     if len({(name.get("name").lower(), name.get("localSheetId")) for name in names}) < len(names):
         yield "names that differ only in case"
     for name in names:
-        if READS_AS_A_CELL.match(name.get("name")) or not re.fullmatch(r"[A-Za-z]\w*", name.get("name")):
+        if READS_AS_A_CELL.match(name.get("name")) or not re.fullmatch(
+            r"[A-Za-z]\w*|_xlnm._FilterDatabase", name.get("name")
+        ):
             yield f"name {name.get('name')}"
         if name.text.rpartition("!")[0].strip("'") not in titles:
             yield "name with no sheet"

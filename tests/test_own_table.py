@@ -15,9 +15,9 @@ ROWS = [
     [1.5, 0, "007", 0],
     [2.8, 0, "=1+1", 0],
     [None] * 4,
-    [1, None, "ab", 0],
+    [None, 0, "ab", 0],
     [1, 0, "Ab", 0],
-    [1, 0, 7, 0],
+    [1, 0, 8, 0],
     [1, 0, "AB", "five"],
 ]
 
@@ -57,7 +57,7 @@ def test_predict(trained, engine, out):
     unknown = "“Coat” holds an unknown category"
     assert live.column("predict_note")[:9] == [
         *[""] * 4,
-        "“=1+1” is empty",
+        "“size” is empty",
         unknown,
         unknown,
         "“coat” holds text, not a number",
@@ -83,12 +83,12 @@ def test_rows_past_the_end_are_flagged_until_the_formulas_are_filled_down(traine
     assert Results(out).one("predict_status").startswith("✗")
     book = openpyxl.load_workbook(out)
     sheet, last = book["Predict"], area(book, "predict_input")[1][-1]
-    for above in sheet[last][4:]:
+    for above in sheet[last]:
         below = above.offset(row=1)
-        if text := getattr(above.value, "text", above.value):
-            moved = Translator(text, above.coordinate).translate_formula(below.coordinate)
-            below.value = moved if isinstance(above.value, str) else ArrayFormula(below.coordinate, moved)
-    book.defined_names["predict_output"].attr_text = f"Predict!$E${last + 1}"
+        if isinstance(above.value, ArrayFormula):
+            moved = Translator(above.value.text, above.coordinate).translate_formula(below.coordinate)
+            below.value = ArrayFormula(below.coordinate, moved)
+    book.defined_names["predict_output"].attr_text = f"Predict!$A${last + 1}"
     book.save(out)
     live = Results(out)
     assert (live.one("predict_output"), live.one("predict_status")) == ("cat", "")

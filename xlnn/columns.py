@@ -1,6 +1,7 @@
 """A table's columns as the user knows them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,3 +42,13 @@ class Note(NamedTuple):
 
     key: str
     fields: dict[str, str | int]
+
+
+def with_scaling(columns: list[Column], fill: Array, centre: Array, scale: Array) -> list[Column]:
+    """The columns with their scaling fixed. Each row has an entry for each of the network's inputs or outputs."""
+    starts = accumulate((column.width for column in columns), initial=0)
+    fills, centres, scales = (row[0].tolist() for row in (fill, centre, scale))
+    return [
+        replace(column, scaling=Scaling(centres[start], scales[start], tuple(fills[start : start + column.width])))
+        for column, start in zip(columns, starts, strict=False)
+    ]

@@ -4,6 +4,8 @@ from xlnn.errors import XlnnError
 
 LAYERS = 20
 UNITS = 2_000  # in one layer
+INPUTS = 8_000
+WIDTH = 8_150  # inputs, units and outputs together: each takes two of the 16,384 columns of the Predict sheet
 INLINE_ROWS = 100_000
 STEP_SHEETS = 10
 STEP_CELLS = 300_000  # in the matrices of one step, which several sheets show in full

@@ -17,9 +17,10 @@ class Dataset:
     targets: list[Column]
     classes: tuple[Label, ...] | None  # None for regression
     train: Array  # the positions of the training rows, in the order of training
-    row_numbers: Array  # in the user's file
+    row_numbers: Array  # in the user's file; all different, since the workbook finds a row by its number
     inline: bool = False  # X and Y as given: no scaling, split or shuffle
     notes: list[Note] = field(default_factory=list)
+    test_order: Array | None = None  # the test rows' positions, if the rows have been sorted since they were built
 
     @property
     def count(self) -> int:
@@ -33,7 +34,7 @@ class Dataset:
 
     @property
     def test(self) -> Array:
-        return np.flatnonzero(~self.is_train)
+        return np.flatnonzero(~self.is_train) if self.test_order is None else self.test_order
 
     @property
     def uses(self) -> dict[str, Array]:
@@ -72,7 +73,9 @@ class Project:
     @property
     def whole_batch(self) -> bool:
         """Whether every step takes the inline data just as it stands."""
-        return self.data.inline and self.schedule.batch_size == self.data.count and not self.schedule.next_row
+        data, schedule = self.data, self.schedule
+        in_order = data.inline and np.array_equal(data.train, np.arange(data.count))
+        return in_order and schedule.batch_size == data.count and not schedule.next_row
 
 
 def side_by_side(columns: list[Column]) -> Array:

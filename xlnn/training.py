@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from itertools import pairwise
+from math import ceil
 
 import numpy as np
 
@@ -11,17 +12,20 @@ from xlnn.columns import Array
 from xlnn.errors import XlnnError
 from xlnn.expr.evaluate import Values, repeat
 from xlnn.expr.node import Block, Constant, Expr, column_of, lift
-from xlnn.expr.primitives import same_word
+from xlnn.expr.primitives import equal, index, position_of, same_word, where
 from xlnn.language import Words
 from xlnn.nn.encoding import Encoding
 from xlnn.nn.scope import Scope
 from xlnn.nn.step import Source, loss_at, training_step
 from xlnn.progress import progress
 from xlnn.project import Project, side_by_side
+from xlnn.xlsx.extent import Tiers
 from xlnn.xlsx.values import MAX_SHEET_AREA
 
 CURVE_INTERVALS = 24  # in the live steps; as many earlier checkpoints are kept
 CURVE_ROWS = {"train": 500, "test": 250}  # every checkpoint is a forward pass over these
+CURVE_UNITS = 500  # a wider pass takes fewer rows, which keeps the Curve sheet under ten million cells
+LAYERS_IN_ONE_FORMULA = 3  # an inline activation repeats its operand, so deeper formulas would double each time
 STEPS_AT_ONCE = 1000
 LIVE_ROWS = 1_000_000
 EXPLODED = 10  # times the first loss
@@ -50,35 +54,44 @@ class Table:
         self.use = Block("data_use", column_of(uses), role="constant")
         rows = named or table_blocks(project)
         self.raw_inputs, self.raw_targets = rows["X"], rows["Y"]
+        self.row = Block("data_row", lift(data.row_numbers[:, None]), role="constant")
+        self.input_cells, self.target_cells = self.raw_inputs.columns(), self.raw_targets.columns()
+        self.is_in = {use: same_word(self.use, word) for use, word in self.words.items()}
         self.inputs: Encoding | None = None
         self.targets: Encoding | None = None
         self.x: Expr = self.raw_inputs
         self.y: Expr = self.raw_targets
         self.encoded: list[Block] = []
         if not data.inline:
-            self.inputs = Encoding("input", data.inputs, self.raw_inputs, self.rows_of("train"))
-            self.targets = Encoding("target", data.targets, self.raw_targets, self.rows_of("train"))
-            self.x = Block("data_X", self.inputs.encode(self.raw_inputs), role="carried", public=True)
-            y = Block("data_Y", self.targets.encode(self.raw_targets), role="carried", public=True)
+            self.inputs = Encoding("input", data.inputs, self.input_cells, self.is_in["train"])
+            self.targets = Encoding("target", data.targets, self.target_cells, self.is_in["train"])
+            self.x = Block("data_X", self.inputs.encode(self.input_cells), role="carried", public=True)
+            y = Block("data_Y", self.targets.encode(self.target_cells), role="carried", public=True)
             self.encoded = [self.x, y]
             self.y = y[:, -project.network.widths[-1] :]  # two classes may share one output
 
-    def rows_of(self, use: str) -> Expr:
-        return same_word(self.use, self.words[use])
+    def follow(self, name: str, positions: Array) -> tuple[Block, Block]:
+        """The numbers of some rows, and their positions in the table, however it has since been sorted."""
+        assert isinstance(self.row.expr, Constant)
+        numbers = Block(f"{name}_numbers", lift(self.row.expr.value[positions]), role="constant")
+        as_built = lift(positions[:, None] + 1)
+        # A search for every row takes time in the square of their count, so each is first looked for where it was.
+        found = where(equal(index(self.row, as_built), numbers), as_built, position_of(numbers, self.row))
+        return numbers, Block(f"{name}_positions", found, role="carried", tile="cell")
 
 
 class Run:
     """One compact step, to be repeated."""
 
-    def __init__(self, project: Project, source: Source) -> None:
+    def __init__(self, project: Project, source: Source, prefix: str = "run", number: int = 0) -> None:
         self.project = project
-        scope = Scope("run", overrides={"tile": "array"})
+        scope = Scope(prefix, overrides={"tile": "array"})
 
         def own_number(name: str) -> Expr:
-            return lift(0) if name == "step_number" else source(name)
+            return lift(number) if name == "step_number" else source(name)
 
         self.step = training_step(scope, project.network, own_number, one_hot=not project.data.inline)
-        self.number = self.step.given.get("step_number") or scope("step_number", lift(0))
+        self.number = self.step.given.get("step_number") or scope("step_number", lift(number))
         self.kept = [block for block in self.step.computed if block.essential]
 
     @property
@@ -87,9 +100,11 @@ class Run:
 
     @property
     def most_steps(self) -> int:
-        """That fit on a sheet, and on one that xlnn can read back. A band has a gap below it and after each block."""
-        height, width = 1 + max(block.shape[0] for block in self.kept), sum(block.shape[1] + 1 for block in self.kept)
-        return min(LIVE_ROWS, MAX_SHEET_AREA // (width + 1)) // height - 10  # less the heading's rows
+        """That fit on a sheet, and on one that xlnn reads back quickly."""
+        band = Tiers(left=2, gap=1)
+        for block in self.kept:
+            band.add(block.shape)
+        return min(LIVE_ROWS, MAX_SHEET_AREA // band.right) // band.height - 10  # less the heading's rows
 
     def compute(self, kept: list[Block], rounds: range, values: Values, table: Table) -> dict[Block, Array]:
         schedule, train = self.project.schedule, self.project.data.train
@@ -120,7 +135,10 @@ def starting_values(project: Project) -> Source:
 
 def curve_rows(project: Project) -> dict[str, Array]:
     """The rows that the loss curve is measured on, for each use that has any."""
-    return {use: spread(rows, CURVE_ROWS[use]) for use, rows in project.data.uses.items()}
+    widths = project.network.widths
+    units = sum(widths[LAYERS_IN_ONE_FORMULA:-1:LAYERS_IN_ONE_FORMULA]) + widths[-1]  # those that have cells there
+    share = min(1, CURVE_UNITS / units)
+    return {use: spread(rows, ceil(share * CURVE_ROWS[use])) for use, rows in project.data.uses.items()}
 
 
 def spread(items: Array, most: int) -> Array:
@@ -148,34 +166,43 @@ def advance(project: Project, steps: int) -> Project:
     carry = run.step.updates
     state: dict[Block, Array] = {block: values[block] for block in run.step.given.values()}
     encoded = {matrix: values[matrix] for matrix in (table.x, table.y)}
-    losses, marks = list(schedule.earlier_losses), checkpoints(steps)
+    marks, states = checkpoints(steps), [network.start]
     chunk = max(1, min(STEPS_AT_ONCE, limits.DEFAULT_LIVE_CELLS // run.cells))
     with progress(steps, "step") as bar:
         for first, last in pairwise(marks):
-            losses.append([schedule.steps_done + first, *_losses(project, encoded[table.x], encoded[table.y], state)])
             for start in range(first, last, chunk):
                 rounds = range(start, min(start + chunk, last))
                 results = run.compute(list(carry.values()), rounds, Values(encoded | dict(state.items())), table)
                 require_finite(project, results.values(), schedule.steps_done + start + 1)
                 state |= {old: results[new][-1].copy() for old, new in carry.items()}
                 bar(len(rounds))
+            states.append(network.start | {old.name: state[old] for old in carry})
     data = project.data
     if table.inputs and table.targets:
         data = replace(data, inputs=table.inputs.frozen(values), targets=table.targets.frozen(values))
+    return moved_on(replace(project, data=data), steps, states, encoded[table.x], encoded[table.y])
+
+
+def moved_on(project: Project, steps: int, states: list[dict[str, Array]], x: Array, y: Array) -> Project:
+    """The project after some of its steps, given the network's inputs at each of their checkpoints."""
+    schedule = project.schedule
+    losses = [
+        [schedule.steps_done + step, *_losses(project, x, y, state)]
+        for step, state in zip(checkpoints(steps)[:-1], states, strict=False)
+    ]
     schedule = replace(
         schedule,
         steps=schedule.steps - steps,
         steps_done=schedule.steps_done + steps,
-        next_row=(schedule.next_row + steps * schedule.batch_size) % len(data.train),
-        earlier_losses=spread(np.array(losses), CURVE_INTERVALS).tolist(),
+        next_row=(schedule.next_row + steps * schedule.batch_size) % len(project.data.train),
+        earlier_losses=spread(np.array([*schedule.earlier_losses, *losses]), CURVE_INTERVALS).tolist(),
     )
-    start_values = network.start | {old.name: state[old] for old in carry}
-    return replace(project, network=replace(network, start=start_values), data=data, schedule=schedule)
+    return replace(project, network=replace(project.network, start=states[-1]), schedule=schedule)
 
 
-def _losses(project: Project, x: Array, y: Array, state: Mapping[Block, Array]) -> list[float]:
+def _losses(project: Project, x: Array, y: Array, state: Mapping[str, Array]) -> list[float]:
     name = Scope()
-    weights = {b.name: name(b.name, lift(v)) for b, v in state.items() if b.name in project.network.parameter_names}
+    weights = {key: name(key, lift(state[key])) for key in project.network.parameter_names}
     samples = [{"X": name("X", lift(x[rows])), "Y": name("Y", lift(y[rows]))} for rows in curve_rows(project).values()]
     return [Values()[loss_at(name, project.network, weights | sample)[1]].item() for sample in samples]
 

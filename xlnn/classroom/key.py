@@ -16,7 +16,7 @@ from xlnn.nn.step import training_step
 from xlnn.project import Project
 from xlnn.sheets import theme
 from xlnn.sheets.book import Book
-from xlnn.sheets.compose import add_description
+from xlnn.sheets.compose import add_description, list_hidden_names
 from xlnn.sheets.digits import SHORT, USUAL
 from xlnn.sheets.flow import Flow
 from xlnn.sheets.step import show_bands, summary_of
@@ -68,6 +68,7 @@ def key_book(problems: list[Problem], files: list[str], project: Project, title:
         flow.finish()
     entries = [Entry(problem.student, problem_id(problem), problem.decimals) for problem in problems]
     add_description(book, "key", network=describe(project), students=entries)
+    list_hidden_names(book)
     return book
 
 
@@ -84,13 +85,19 @@ def read_key(path: Path) -> Key:
     problems = {}
     for number, entry in enumerate(entries, 1):
         given = {
-            name: np.array(stored.numbers(f"{_scope(number)}_{name}", block.shape, stored.cells), dtype=float)
+            name: np.array(stored.numbers(_name(stored, number, name), block.shape, stored.cells), dtype=float)
             for name, block in model.given.items()
         }
         problems[entry.problem] = Problem(entry.student, given, entry.decimals)
     if not problems:
         raise stored.damaged()
     return Key(project.network, project.language, problems)
+
+
+def _name(stored: Stored, number: int, name: str) -> str:
+    """A given's name in the whole key or, if that hidden one has been lost, on its own sheet."""
+    hidden = f"{_scope(number)}_{name}"
+    return hidden if hidden in stored.names else f"{number}!{name}"
 
 
 def _scope(number: int) -> str:

@@ -130,4 +130,4 @@ def _students(count: int | None, roster: PathLike | Sequence[str] | None, words:
 
 def _write(book: Book, path: Path) -> None:
     with path.open("wb") as file:
-        write_workbook(book.render(), file, sealed_by="quiz")
+        write_workbook(book.render(), file, seal="quiz")

@@ -5,15 +5,6 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-MISSING = frozenset(
-    {"", "?", "NA", "na", "N/A", "n/a", "N.A.", "n.a.", "NaN", "nan", "NAN", "NULL", "null", "<NA>", "NaT", "\\N"}
-    | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
-)
-# Among words these can be real categories: no garage, the negative class.
-MISSING_AMONG_NUMBERS = frozenset(
-    {word.casefold() for word in MISSING} | {"none", "missing", "unknown", "-", "--", "–", "—", ".", "..", "..."}
-)
-
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\u200b\ufeff\ud800-\udfff\ufffe\uffff]")
 _SIGNS = str.maketrans("−–‐’", "---'")
 _DATE_OR_TIME = re.compile(

@@ -14,10 +14,11 @@ import numpy as np
 
 from xlnn.columns import Array, Column, Note
 from xlnn.data import limits
-from xlnn.data.cells import MISSING, MISSING_AMONG_NUMBERS, is_date, text_of
+from xlnn.data.cells import is_date, text_of
 from xlnn.data.notes import MOST_LISTED, excerpt, note, rows_note
 from xlnn.data.numbers import Numbers, plain_numbers, texts_among, written_numbers
 from xlnn.data.table import Table, folded
+from xlnn.missing import MISSING, MISSING_AMONG_NUMBERS
 
 Kind = Literal["numbers", "codes", "dates", "text"]  # codes are digits that must stay text, such as 007
 

@@ -5,8 +5,9 @@ from itertools import zip_longest
 from statistics import median_high
 
 from xlnn.data import limits
-from xlnn.data.cells import MISSING_AMONG_NUMBERS, is_date, parse_quantity, text_of
+from xlnn.data.cells import is_date, parse_quantity, text_of
 from xlnn.data.table import Row, heading_of, matching
+from xlnn.missing import MISSING_AMONG_NUMBERS
 
 _SAMPLE_CELLS = 3_000
 

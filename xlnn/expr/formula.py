@@ -63,10 +63,25 @@ def families(expr: Expr, tile: Tile, locate: Locate, top: int = 0, left: int = 0
         tall = 1
     wide = 1 if tile == "cell" else width
     full, rest = divmod(height, tall)
-    runs = [Span(np.arange(full) * tall, tall, True)] + [Span(height - rest, rest, True)] * bool(rest)
+    runs = [Span(np.arange(full) * tall, tall, True)]
+    if tile == "array" and _rows_pick_columns(expr, locate):  # a pattern has gaps for row numbers only
+        runs = [Span(start, tall, True) for start in range(0, full * tall, tall)]
+    runs += [Span(height - rest, rest, True)] * bool(rest)
     for rows in runs:
         for column in range(0, width, wide):
             yield _Printer(locate).family(expr, rows, Span(column, wide, tile == "cell"), top, left)
+
+
+def _rows_pick_columns(expr: Expr, locate: Locate) -> bool:
+    """Whether tiles further down read columns further right, as those of MMULT(TRANSPOSE(X),G) do in X."""
+    moving: list[bool] = []
+
+    def watch(block: Block, window: Window, gap: Gap) -> str | None:
+        moving.append(window[1].moves)
+        return locate(block, window, gap)
+
+    _Printer(watch).spell(expr, (Span(0, 1, True), Span(0, expr.shape[1])))
+    return any(moving)
 
 
 class _Printer:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -63,6 +64,9 @@ class Expr:
     @property
     def T(self) -> Expr:
         return TRANSPOSE(self)
+
+    def columns(self) -> list[Expr]:
+        return [self[:, at] for at in range(self.shape[1])]
 
     def __getitem__(self, index: tuple[int | slice, int | slice]) -> Expr:
         rows, columns = (
@@ -124,6 +128,17 @@ class Constant(Expr):
         self.shape = (value.shape[0], value.shape[1])
 
 
+class Snapshot(Constant):
+    """A constant that records another matrix's value, which is worked out only if it is asked for."""
+
+    def __init__(self, shape: Shape, compute: Callable[[], Array]) -> None:
+        self.shape, self.compute = shape, compute
+
+    @cached_property
+    def value(self) -> Array:  # type: ignore[override]
+        return self.compute()
+
+
 class Deferred(Expr):
     """A matrix that is worked out elsewhere, and only if its value is asked for."""
 
@@ -167,7 +182,7 @@ class Block(Expr):
     public: bool = False  # formulas use its name, and users see it
     essential: bool = False  # it keeps its cells in a compact layout
     switches: bool = False  # a zero in it is a unit that is off
-    magnifies_rounding: bool = False  # so it cannot be worked out again from operands cut to 15 digits
+    repeatable: bool = True  # a check can work it out again from its operands' saved values
     whole: bool = False  # it is shown as it is, not to a set number of decimals
 
     def __post_init__(self) -> None:

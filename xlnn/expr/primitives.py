@@ -3,7 +3,7 @@
 Every function here is in Excel 2007, and is used only in ways that LibreOffice and IronCalc agree on.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import reduce
 
@@ -43,12 +43,21 @@ def _first(found: Array) -> Array:
     return np.where(found.any(axis=1), found.argmax(axis=1) + 1.0, np.nan)[:, None]
 
 
-def _where_known(statistic: Callable[[Array], object]) -> Callable[..., Array]:
-    def compute(values: Array, chosen: Array) -> object:
+def _over_known(function: str, statistic: Callable[[Array], object]) -> Callable[..., Expr]:
+    """A statistic of a column's chosen cells that are not blank, each less `origin` if that is given."""
+
+    def compute(values: Array, _: Array, chosen: Array) -> object:
         known = values[(chosen != 0) & ~np.isnan(values)]
         return statistic(known) if known.size else np.nan
 
-    return _whole(compute)
+    primitive = Primitive(_whole(compute), function + '(IF({2:*}*({1}<>""),{0},""))', reach="**")
+    return lambda cells, chosen, origin=None: primitive(cells if origin is None else cells - origin, cells, chosen)
+
+
+def _position(wanted: Array, among: Array) -> Array:
+    order = np.argsort(among.ravel(), kind="stable")
+    found = order[np.searchsorted(among.ravel(), wanted, sorter=order).clip(max=order.size - 1)]
+    return np.where(among.ravel()[found] == wanted, found + 1.0, np.nan)
 
 
 def _slots(count: int, separator: str, binding: str = "", start: int = 0) -> str:
@@ -59,6 +68,7 @@ def _slots(count: int, separator: str, binding: str = "", start: int = 0) -> str
 exp = Primitive(np.exp, "EXP({0})", "exp({0})")
 log = Primitive(np.log, "LN({0})", "ln({0})")
 sqrt = Primitive(np.sqrt, "SQRT({0})", "√({0})")
+sine = Primitive(np.sin, "SIN({0})")
 absolute = Primitive(np.abs, "ABS({0})", "|{0}|")
 square = Primitive(np.square, "{0:^}*{0:^}", "{0:^}^[2]")  # in LibreOffice, a ^ that underflows is an error
 power = Primitive(np.power, "IFERROR({0:^}^{1:^},0)", "{0:^}^[{1}]")  # likewise
@@ -86,9 +96,6 @@ _FIRST_TRUE = Primitive(lambda a: _first(a == 1), None, reach="r*", cell="MATCH(
 row_filled = Primitive(
     lambda a: (1 - _blanks(a)).sum(axis=1, keepdims=True), None, reach="r*", cell="COUNTA({0})", numeric=False
 )
-row_numbers = Primitive(
-    lambda a: np.isfinite(a).sum(axis=1, keepdims=True).astype(float), None, reach="r*", cell="COUNT({0})"
-)
 
 # Over a whole matrix
 total = Primitive(_whole(np.sum), "SUM({0})", "Σ {0:*}", "**")
@@ -98,11 +105,15 @@ squares = Primitive(_whole(lambda a: np.vdot(a, a)), "SUMSQ({0})", "Σ {0:^}^[2]
 largest = Primitive(_whole(np.max), "MAX({0})", reach="**")
 count_numbers = Primitive(_whole(lambda a: np.isfinite(a).sum()), "COUNT({0})", reach="**")
 count_filled = Primitive(_whole(lambda a: (1 - _blanks(a)).sum()), "COUNTA({0})", reach="**", numeric=False)
-mean_where = Primitive(_where_known(np.mean), 'AVERAGE(IF({1:*}*({0}<>""),{0},""))', reach="**")
-deviation_where = Primitive(_where_known(np.std), 'STDEVP(IF({1:*}*({0}<>""),{0},""))', reach="**")
+count_rows = Primitive(_whole(len), "ROWS({0})", reach="**", numeric=False)
+count_columns = Primitive(_whole(lambda a: a.shape[1]), "COLUMNS({0})", reach="**", numeric=False)
+mean_where = _over_known("AVERAGE", np.mean)
+deviation_where = _over_known("STDEVP", np.std)
+lowest_where = _over_known("MIN", np.min)
+highest_where = _over_known("MAX", np.max)
 
 # Looking things up
-position_of = Primitive(lambda a, b: _first(a == b.reshape(1, -1)), None, reach="rc **", cell="MATCH({0},{1},0)")
+position_of = Primitive(_position, None, reach="rc **", cell="MATCH({0},{1},0)")
 count_pairs = Primitive(
     lambda a, i, b, j, use, word: ((a == i.T) & (use == word)).T.astype(float) @ (b == j).astype(float),
     None,
@@ -201,7 +212,7 @@ def joined(parts: list[Operand]) -> Expr:
     return Primitive(compute, _slots(len(parts), "&", "+"), numeric=False)(*parts)
 
 
-def added(terms: list[Expr]) -> Expr:
+def added(terms: Sequence[Expr]) -> Expr:
     return reduce(lambda a, b: a + b, terms) if terms else lift(0)
 
 

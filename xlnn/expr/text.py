@@ -1,14 +1,59 @@
-"""Sentences that follow the cells."""
+"""Text in formulas: sentences that follow the cells, and labels as people type them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from string import Formatter
 
 import numpy as np
 
-from xlnn.expr.node import Expr, Operand, Primitive, lift
+from xlnn.expr.evaluate import as_text, as_texts
+from xlnn.expr.node import Array, Expr, Operand, Primitive, lift
 from xlnn.expr.primitives import joined, same_word, where
 
-_first_character = Primitive(np.frompyfunc(lambda text: str(text)[:1], 1, 1), None, cell="LEFT({0},1)", numeric=False)
+
+def _each(function: Callable[..., object], kind: type = object) -> Callable[..., Array]:
+    return lambda *cells: np.frompyfunc(function, len(cells), 1)(*map(as_texts, cells)).astype(kind)
+
+
+def _value_of(text: str) -> str:
+    try:
+        return as_text(float({"TRUE": "1", "FALSE": "0"}.get(text.upper(), text)))
+    except ValueError:
+        return text
+
+
+_first_character = Primitive(_each(lambda text: text[:1]), None, cell="LEFT({0},1)", numeric=False)
+lower_case = Primitive(_each(str.lower), "LOWER({0})", numeric=False)
+trimmed = Primitive(_each(lambda text: " ".join(text.split())), 'TRIM({0:+}&"")', numeric=False)
+# TRIM knows neither the no-break space nor the wide one. An error value counts as an empty cell.
+tidied = Primitive(
+    trimmed.compute,
+    None,
+    cell='IFERROR(TRIM(CLEAN(SUBSTITUTE(SUBSTITUTE({0:+}&"","\u00a0"," "),"\u3000"," "))),"")',
+    numeric=False,
+)
+# The same text for all that a spreadsheet takes for one value: 20 for 020, and 1 for True.
+# Joining TRUE to nothing spells it in the program's own language.
+value_of = Primitive(
+    _each(_value_of),
+    None,
+    cell='IF(OR({0}="TRUE",{0}=TRUE&""),"1",IF(OR({0}="FALSE",{0}=FALSE&""),"0",IFERROR(VALUE({0})&"",{0})))',
+    numeric=False,
+)
+is_text = Primitive(
+    lambda cells: np.frompyfunc(isinstance, 2, 1)(cells, np.array(str)).astype(float),
+    None,
+    cell="ISTEXT({0})",
+    numeric=False,
+    logical=True,
+)
+# Whether a word is in a list such as "|a|b|". FIND, unlike MATCH, has no wildcards.
+is_listed = Primitive(
+    _each(lambda word, words: f"|{word}|" in words, float),
+    None,
+    cell='ISNUMBER(FIND("|"&{0:+}&"|",{1}))',
+    numeric=False,
+    logical=True,
+)
 
 
 def sentence(pattern: str, /, **fields: Operand) -> Expr:

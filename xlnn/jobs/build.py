@@ -66,23 +66,19 @@ def save(project: Project, out: Output, replaceable: bool = False) -> Built:
         _require_convergence(project, book)
     workbook = book.render()
     with out.writing() as file:
-        write_workbook(workbook, file, sealed_by="build" if replaceable else "")
+        write_workbook(workbook, file, seal="build" if replaceable else "keep")
     return _outcome(project, book, out.path)
 
 
 def _continued(options: Options) -> Spec:
     """The network file of a workbook as it stands after its last step."""
-    from xlnn.verify.inputs import read_project
-    from xlnn.verify.stored import Stored
-    from xlnn.verify.survey import Survey
+    from xlnn.verify.trained import read_trained
 
-    stored = Stored(as_path(options.from_, "--from"))
-    project = read_project(stored)
-    if project.kind == "prediction":
-        raise XlnnError(f"{stored.path} only predicts: it has no data to train on. Use a workbook from `xlnn build`.")
-    Survey(stored, project).require_formulas()
-    spec = describe(advance(project, project.schedule.steps))
-    spec.training.steps = project.schedule.steps
+    trained = read_trained(path := as_path(options.from_, "--from"))
+    if not trained.saved.rows:
+        raise XlnnError(f"{path} only predicts: it has no data to train on. Use a workbook from `xlnn build`.")
+    spec = trained.saved.with_typed_rows(describe(trained.project()))
+    spec.training.steps = trained.saved.spec.training.steps
     return spec
 
 
@@ -110,7 +106,7 @@ def _outcome(project: Project, book: Book, out: Path) -> Built:
         notes.append(liveness(project, words))
         notes += [words("summary.edits_partly")] if schedule.steps_done else []
     placed = book.named()
-    if "training_status" in placed and not (status := book.values[placed["training_status"]].item()).startswith("✓"):
+    if "training_outcome" in placed and not (status := book.values[placed["training_outcome"]].item()).startswith("✓"):
         notes.append(status[1:].strip())
     scores = {name: as_numbers(book.values[placed[name]]).item() for name in SCORES if name in placed}
     first, *_, last = book.values[placed["loss_history"]].ravel().tolist()

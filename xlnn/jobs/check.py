@@ -2,7 +2,7 @@
 
 from xlnn.files import PathLike, as_path
 from xlnn.verify.audit import Audit
-from xlnn.verify.inputs import read_project
+from xlnn.verify.inputs import SavedProject
 from xlnn.verify.judge import Judge
 from xlnn.verify.report import Report
 from xlnn.verify.stored import Stored
@@ -15,8 +15,11 @@ def check(path: PathLike, engine: str | None = None) -> Report:
     stored, engine = Stored(as_path(path, "The workbook")), engine or default_engine()
     stored.require_network()
     with recalculated(stored.path, engine) as cells:
-        project = read_project(stored, cells)
+        saved = SavedProject(stored, cells)
+        if saved.rows and (unfollowed := saved.rows.unfollowed()):  # every result is then in doubt
+            return Report(engine, 0, 0, unfollowed)
+        project = saved.as_trained()
         judge = Judge(Survey(stored, project), cells, engine)
-        Audit(project, judge.see, judge.read).run()
+        Audit(project, judge, project.data.train).run()
         judge.judge_the_rest()
     return judge.report()

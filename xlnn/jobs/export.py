@@ -15,24 +15,20 @@ from xlnn.files import PathLike, as_path, new_output
 from xlnn.nn.encoding import Encoding
 from xlnn.project import Project
 from xlnn.spec.describe import describe
-from xlnn.training import advance, live_steps
-from xlnn.verify.inputs import read_project
-from xlnn.verify.stored import Stored
-from xlnn.verify.survey import Survey
+from xlnn.training import live_steps
+from xlnn.verify.trained import read_trained
 
 
 def export(book: PathLike, path: PathLike, *, force: bool = False) -> Path:
     """Writes a .toml that rebuilds the workbook, or an .npz with its final weights and scaling."""
     source = as_path(book, "The workbook")
     out = new_output(path, (".toml", ".npz"), [source], force)
-    stored = Stored(source)
-    project = read_project(stored)
-    Survey(stored, project).require_formulas()
+    trained = read_trained(source)
     with out.writing() as file:
         if out.path.suffix.lower() == ".toml":
-            file.write(_network_file(project).encode())
+            file.write(_network_file(trained.saved.as_typed()).encode())
         else:
-            np.savez(file, **_arrays(project))
+            np.savez(file, **_arrays(trained.project()))
     return out.path
 
 
@@ -44,8 +40,6 @@ def _network_file(project: Project) -> str:
 
 
 def _arrays(project: Project) -> dict[str, Any]:
-    if project.kind != "prediction":
-        project = advance(project, project.schedule.steps)
     network, data = project.network, project.data
     arrays: dict[str, Any] = {f"{name}_final": network.start[name] for name in network.parameter_names}
     arrays |= {name: network.start[name] for name in network.parameter_names}

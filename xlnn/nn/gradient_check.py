@@ -51,7 +51,7 @@ def gradient_check(step: Step) -> GradientCheck:
 
     terms = [step.gradients[of] * along for of, along in directions.items()]
     measured = name("measured", (loss_above - loss_below) / (2 * h), "", caption="check.measured", role="forward")
-    measured.magnifies_rounding = True
+    measured.repeatable = False  # dividing by h magnifies the digits that a save cuts off
     claimed = name("claimed", added([total(term) for term in terms]), "", caption="check.claimed", role="backward")
     last = passes_above[-1]
     assert step.passes[-1].delta

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from xlnn.expr.node import Block, Expr
-from xlnn.expr.primitives import added, equal, if_error, index, largest, sqrt, square, squares, total, where
+from xlnn.expr.primitives import equal, if_error, index, largest, sqrt, square, squares, total, where
 from xlnn.network import Network
 from xlnn.nn.encoding import Encoding, class_number
 from xlnn.nn.layers import Pass, forward
@@ -40,7 +40,7 @@ class Prediction:
     answer: Block
 
 
-def class_scores(predicted: Expr, actual: Expr, chosen: Expr, count: int, majority: Expr) -> dict[str, Expr]:
+def class_scores(predicted: Expr, actual: Expr, chosen: Expr, count: Expr, majority: Expr) -> dict[str, Expr]:
     correct = total(equal(predicted, actual) * chosen)
     return {
         "correct": correct,
@@ -49,15 +49,16 @@ def class_scores(predicted: Expr, actual: Expr, chosen: Expr, count: int, majori
     }
 
 
+def column_means(actual: Expr, chosen: Expr, count: Expr) -> Expr:
+    return (1 * chosen).T @ actual / count
+
+
 def value_scores(
-    predicted: Expr, actual: Expr, chosen: Expr, count: int, training_means: list[Expr]
+    predicted: Expr, actual: Expr, chosen: Expr, count: Expr, means: Expr, training_means: Expr
 ) -> dict[str, Expr]:
     """With several outputs, R² pools their errors."""
-    columns = [actual[:, at] for at in range(actual.shape[1])]
-    errors = squares((predicted - actual) * chosen)
-    spread = added([total(square(column - total(column * chosen) / count) * chosen) for column in columns])
-    guesses = added([squares((column - mean) * chosen) for column, mean in zip(columns, training_means, strict=True)])
-    cells = count * len(columns)
+    errors, spread, guesses = (squares((actual - guess) * chosen) for guess in (predicted, means, training_means))
+    cells = count * actual.shape[1] if actual.shape[1] > 1 else count
     rsq = where(spread > 1e-24 * largest(square(actual)), 1 - errors / spread, UNDEFINED)
     return {"rsq": rsq, "rmse": sqrt(errors / cells), "baseline": sqrt(guesses / cells)}
 

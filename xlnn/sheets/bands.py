@@ -9,9 +9,11 @@ from xlnn.columns import Array
 from xlnn.expr.node import Block, Deferred, Expr
 from xlnn.sheets import theme
 from xlnn.sheets.book import Place, Sheet
+from xlnn.xlsx.extent import Tiers
 from xlnn.xlsx.model import Rich, Style
 
 HEADER_ROWS = 2
+FIRST_COLUMN = 2
 
 
 class Bands:
@@ -31,10 +33,12 @@ class Bands:
         book, self.sheet, self.number = sheet.book, sheet, number
         self.results = cache(compute)
         self.openers = openers or {}
-        self.pitch = max(block.shape[0] for block in blocks) + 1
-        self.top = row + HEADER_ROWS
-        first = self.top + max((block.shape[0] + 1 for block in self.openers), default=0)
-        self.tops = first + self.pitch * np.arange(len(numbers))[:, None]
+        tiers = Tiers(FIRST_COLUMN, gap=1)
+        self._corners = {number: (0, 1)} | {block: tiers.add(block.shape) for block in blocks}
+        downs = sorted({down for down, _ in self._corners.values()})
+        self.top = row + HEADER_ROWS * len(downs)
+        first = self.top + max((self._corners[block][0] + block.shape[0] + 1 for block in self.openers), default=0)
+        self.tops = first + tiers.height * np.arange(len(numbers))[:, None]
         self.strips: dict[Block, Block] = {}
         sheet.page.frozen = (self.top, 2)
         # Numbers are in the General format: a conditional one would triple LibreOffice's time to recalculate.
@@ -43,30 +47,27 @@ class Bands:
             11,
             theme.width_of(f"{label.number_format}{numbers[-1]}", label),
         )
-        self._place(number, 1, label, lambda: numbers.reshape(-1, 1, 1).astype(float))
-        column = 2
+        self._place(number, label, lambda: numbers.reshape(-1, 1, 1).astype(float))
         for block in blocks:
-            self._place(
-                block,
-                column,
-                theme.cells(block.role)._replace(align="right", indent=1),
-                partial(self._result, block),
-            )
-            sheet.write(row, column, Rich(block.symbol), theme.heading(block.role))
+            self._place(block, theme.cells(block.role)._replace(align="right", indent=1), partial(self._result, block))
+            down, column = self._corners[block]
+            header = row + HEADER_ROWS * downs.index(down)
+            sheet.write(header, column, Rich(block.symbol), theme.heading(block.role))
             for at in range(block.shape[1] if block.axes[1] else 0):
-                sheet.write(row + 1, column + at, Rich(block.axes[1].format(at + 1)), theme.COLUMN_LABEL)
-            column += block.shape[1] + 1
-            sheet.page.widths[column - 1] = 1.5
+                sheet.write(header + 1, column + at, Rich(block.axes[1].format(at + 1)), theme.COLUMN_LABEL)
+            if len(downs) == 1:  # otherwise another tier has numbers in this column
+                sheet.page.widths[column + block.shape[1]] = 1.5
         for block, opener in self.openers.items():
             style = label if block is number else theme.cells("carried")._replace(align="right", indent=1)
-            sheet.put(opener, self.top, book.places[block].left, style)
+            down, column = self._corners[block]
+            sheet.put(opener, self.top + down, column, style)
 
     def _result(self, block: Block) -> Array:
         return self.results()[block]
 
-    def _place(self, block: Block, column: int, style: Style, repeats: Callable[[], Array]) -> None:
+    def _place(self, block: Block, style: Style, repeats: Callable[[], Array]) -> None:
         book, (height, width) = self.sheet.book, block.shape
-        rows = int(self.tops[-1, 0]) + height - self.top
+        rows, (down, column) = int(self.tops[-1, 0]) + height - self.top, self._corners[block]
 
         def strip() -> Array:
             cells = np.full((rows, width), np.nan)
@@ -75,9 +76,11 @@ class Bands:
                 cells[:height] = book.values[self.openers[block]]
             return cells
 
-        book.places[block] = Place(self.sheet, self.tops, column, style, repeats, slides=True, numbered_by=self.number)
+        book.places[block] = Place(
+            self.sheet, self.tops + down, column, style, repeats, slides=True, numbered_by=self.number
+        )
         self.strips[block] = Block(block.key, Deferred((rows, width), strip))
-        book.places[self.strips[block]] = Place(self.sheet, self.top, column)
+        book.places[self.strips[block]] = Place(self.sheet, self.top + down, column)
 
     def top_of(self, bands: Array | int) -> Array:
         """The first row of each band, counted from 1; band 0 is the openers'."""
@@ -89,4 +92,5 @@ class Bands:
 
     def reading(self, block: Block, bands: Array, slides: bool = False) -> Place:
         """The place of a block in each of the given bands."""
-        return Place(self.sheet, self.top_of(bands)[:, None], self.sheet.book.places[block].left, slides=slides)
+        down, column = self._corners[block]
+        return Place(self.sheet, self.top_of(bands)[:, None] + down, column, slides=slides)

@@ -12,9 +12,10 @@ from openpyxl.utils import get_column_letter
 from xlnn.columns import Array
 from xlnn.expr.evaluate import Values
 from xlnn.expr.formula import Family, Gap, Window, families
-from xlnn.expr.node import Block, Expr, Part
+from xlnn.expr.node import Block, Deferred, Expr, Part, Shape, Snapshot
 from xlnn.language import Words
 from xlnn.sheets import theme
+from xlnn.xlsx.extent import Tiers, require_fit
 from xlnn.xlsx.model import (
     Area,
     Cells,
@@ -55,7 +56,7 @@ class Book:
         self.aliases: dict[str, Block] = {}  # more public names for blocks
         self.backstage = Sheet(self, "xlnn", hidden=True)
         self._copies: dict[str, int] = {}
-        self._backstage_column = 2
+        self._backstage_room = Tiers(left=3)  # after the description and the list of names
 
     def sheet(self, title: str, colour: str = "") -> Sheet:
         self.sheets.append(Sheet(self, title, tab_colour=colour))
@@ -63,8 +64,8 @@ class Book:
 
     def hide(self, block: Block) -> Block:
         """Gives cells to a block that only other formulas and charts read."""
-        self.backstage.put(block, 1, self._backstage_column, Style())
-        self._backstage_column += block.shape[1]
+        down, column = self._backstage_room.add(block.shape)
+        self.backstage.put(block, 1 + down, column, Style())
         return block
 
     def copy_of(self, block: Block) -> Block:
@@ -73,9 +74,13 @@ class Book:
         name = f"{block.key}_copy_{count}"
         return replace(block, name=name, expr=block, role=role, scope="", public=False, tile="array")
 
+    def snapshot(self, name: str, cells: Expr) -> Block:
+        """Constants that keep the values which the cells have as built."""
+        return Block(name, Snapshot(cells.shape, lambda: self.values[cells]), role="constant")
+
     def named(self) -> dict[str, Block]:
-        """The blocks that have cells of their own."""
-        return {block.key: block for block, place in self.places.items() if place.style is not None}
+        """The blocks that have cells of their own, other than labels."""
+        return {block.key: block for block, place in self.places.items() if place.style is not None and block.name}
 
     def area(self, cells: Expr) -> Area:
         """Where a placed block, or a part of one, is."""
@@ -89,18 +94,25 @@ class Book:
     def points(self, cells: Expr) -> Points:
         return Points(self.area(cells), self.values[cells].astype(float))
 
-    def render(self) -> Workbook:
+    def names(self) -> list[Name]:
         names = [Name(name, self.area(block)) for name, block in self.aliases.items()]
         for block, place in self.places.items():
-            if place.is_single:
-                names.append(Name(block.key, self.area(block), hidden=not block.public or bool(block.scope)))
+            if place.is_single and block.name:
+                area = self.area(block)
+                require_fit(area.sheet, area.top + area.height - 1, area.left + area.width - 1)
+                names.append(Name(block.key, area, hidden=not block.public or bool(block.scope)))
                 if block.public and block.scope:
-                    names.append(Name(block.name, self.area(block), local=True))
-                    place.sheet.local_names.add(block.name)
+                    names.append(Name(block.name, area, local=True))
+        return names
+
+    def render(self) -> Workbook:
+        names, sheets = self.names(), [*self.sheets, self.backstage]
+        for block, place in self.places.items():
+            if place.is_single and block.public and block.scope:
+                place.sheet.local_names.add(block.name)
         for block, place in self.places.items():
             if place.style is not None:
                 place.sheet.add_cells(block, self._cells(block, place, place.style))
-        sheets = [*self.sheets, self.backstage]
         for sheet in sheets:
             sheet.finish()
         return Workbook(self.title, theme.FONTS[self.words.language], [sheet.page for sheet in sheets], names)
@@ -134,8 +146,19 @@ class Sheet:
         self._column_styles: dict[Block, dict[int, Style]] = {}
         self._charts: list[Callable[[], Chart]] = []
 
-    def write(self, row: int, column: int, text: str | float | None, style: Style = theme.TEXT) -> None:
-        self.page.labels[row, column] = (text, style)
+    def write(self, row: int, column: int, text: str | float | Expr | None, style: Style = theme.TEXT) -> None:
+        """A label. One that is an expression follows the cells that it reads, and has no name."""
+        if isinstance(text, Expr):
+            self.put(Block("", text, tile="cell"), row, column, style)
+        else:
+            self.page.labels[row, column] = (text, style)
+
+    def region(self, name: str, row: int, column: int, cells: Expr | Shape) -> Block:
+        """A range over cells that belong to other blocks. Given only a shape, it stands for cells that are filled."""
+        expr = cells if isinstance(cells, Expr) else Deferred(cells, partial(np.broadcast_to, 1.0, cells))
+        block = Block(name, expr)
+        self.book.places[block] = Place(self, row, column)
+        return block
 
     def introduce(self, title: str, *lines: str) -> int:
         """Writes the sheet's title and what it is for, and returns the next free row."""
@@ -199,7 +222,8 @@ class Sheet:
         if place is None:
             return None
         rows, columns = window
-        if block.public and (rows.length, columns.length) == block.shape:
+        # The hidden sheet's checks go by address, so that Find and Replace cannot change a rule along with its check.
+        if block.public and not self.page.hidden and (rows.length, columns.length) == block.shape:
             known_here = place.sheet is self if block.scope else block.name not in self.local_names
             if known_here:
                 return block.name

@@ -5,15 +5,18 @@ from math import ceil
 
 from xlnn.columns import Column
 from xlnn.expr.evaluate import as_text
-from xlnn.expr.node import Block
+from xlnn.expr.node import Block, Expr, row_of
+from xlnn.expr.text import sentence
 from xlnn.nn.encoding import Encoding
 from xlnn.sheets import theme
-from xlnn.sheets.book import Sheet
+from xlnn.sheets.book import Book, Sheet
 from xlnn.sheets.digits import USUAL, keep_readable, units_format
 from xlnn.xlsx.model import Rich, Style
 
 NARROWEST, WIDEST, MOST_LINES = 10.5, 26, 8
 TEXT_CELLS = "@"  # so that 007 and =1+1 stay text when they are typed or picked
+
+Heading = str | Expr
 
 
 class Columns:
@@ -26,29 +29,37 @@ class Columns:
         self.sheet.write(self.title_row, self.next, text, theme.heading(role))
 
     def add(
-        self, block: Block, headings: Sequence[str], style: Style | None = None, fit: Sequence[float] = ()
+        self, block: Block, headings: Sequence[Heading], style: Style | None = None, fit: Sequence[float] = ()
     ) -> Block:
         """`fit` is the width that each column's contents need."""
-        page = self.sheet.page
         for at, heading in enumerate(headings):
-            needed = theme.width_of(heading, theme.HEADER) + 2
-            width = max(_heading_width(heading), fit[at] if fit else 0)
-            if width > NARROWEST:
-                page.widths[self.next + at] = width
-            lines = 1 if needed <= width else min(MOST_LINES, ceil(1.2 * needed / width))
-            page.heights[self.header] = max(page.heights.get(self.header, 0), 4 + 13.5 * lines)
+            self._make_room(self.next + at, heading, fit[at] if fit else 0)
             self.sheet.write(self.header, self.next + at, heading, theme.HEADER)
         self.next += block.shape[1]
         return self.sheet.put(block, self.header + 1, self.next - block.shape[1], style)
 
-    def add_user_columns(self, block: Block, columns: list[Column]) -> None:
-        self.add(block, [column.name for column in columns], fit=[column_width(column) for column in columns])
+    def add_user_columns(self, block: Block, columns: list[Column]) -> Block:
+        """Returns the row of their names."""
+        for at, column in enumerate(columns):
+            self._make_room(self.next + at, column.name, column_width(column))
+        names = Block(f"{block.name}_names", row_of(column.name for column in columns))
+        self.sheet.put(names, self.header, self.next, theme.HEADER)
+        self.add(block, [])
+        return names
+
+    def _make_room(self, column: int, heading: Heading, least: float) -> None:
+        page, text = self.sheet.page, text_as_built(self.sheet.book, heading)
+        needed, width = theme.width_of(text, theme.HEADER) + 2, max(_heading_width(text), least)
+        if width > NARROWEST:
+            page.widths[column] = width
+        lines = 1 if needed <= width else min(MOST_LINES, ceil(1.2 * needed / width))
+        page.heights[self.header] = max(page.heights.get(self.header, 0), 4 + 13.5 * lines)
 
     def add_working(self, block: Block, style: Style | None = None) -> None:
         labels = [block.axes[1].format(at + 1) for at in range(block.shape[1])] if block.axes[1] else [""]
         self.add_numbers(block, [Rich(f"{block.symbol}: {label}".strip(": ")) for label in labels], style)
 
-    def add_numbers(self, block: Block, headings: Sequence[str], style: Style | None = None) -> None:
+    def add_numbers(self, block: Block, headings: Sequence[Heading], style: Style | None = None) -> None:
         """Computed numbers, to a few decimals."""
         self.add(block, headings, (style or theme.cells(block.role))._replace(number_format=USUAL.number_format))
         keep_readable(self.sheet, block)
@@ -59,8 +70,8 @@ class Columns:
             block, headings, style._replace(number_format=units_format(targets), shrink=True), [14] * len(headings)
         )
 
-    def gap(self) -> None:
-        self.sheet.page.widths[self.next] = 9
+    def gap(self, width: float = 9) -> None:
+        self.sheet.page.widths[self.next] = width
         self.next += 1
 
 
@@ -93,9 +104,16 @@ def label_width(labels: Sequence[object] | None) -> float:
     return min(2 * WIDEST, max((theme.width_of(as_text(label)) + 3 for label in labels or ()), default=0))
 
 
-def encoded_headings(encoding: Encoding) -> list[str]:
+def text_as_built(book: Book, heading: Heading) -> str:
+    return heading if isinstance(heading, str) else as_text(book.values[heading].item())
+
+
+def encoded_headings(encoding: Encoding) -> list[Heading]:
+    """A category's heading follows its cell, where it can be renamed."""
     return [
-        f"{column.name} = {as_text(label)}" if column.categories else column.name
-        for column in encoding.columns
-        for label in column.categories or [None]
+        sentence("{column} = {label}", column=column.name, label=encoding.categories[0, slot])
+        if column.categories
+        else column.name
+        for at, column in enumerate(encoding.columns)
+        for slot in encoding.slots(at)
     ]

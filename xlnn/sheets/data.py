@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 
-from xlnn.expr.node import Block, column_of
-from xlnn.expr.primitives import count_filled, count_numbers, differs, equal, same_label, total
-from xlnn.expr.text import sentence
+from xlnn.expr.node import Block, Stack
+from xlnn.expr.primitives import count_filled, differs, if_error, is_blank
+from xlnn.expr.text import first_case
 from xlnn.nn.encoding import Encoding, class_number
 from xlnn.nn.prediction import Predictor
 from xlnn.nn.scope import Scope
 from xlnn.project import Project
 from xlnn.sheets import theme
 from xlnn.sheets.book import Sheet
-from xlnn.sheets.columns import Columns, encoded_headings, label_width, validate
+from xlnn.sheets.columns import TEXT_CELLS, Columns, encoded_headings, label_width, validate
+from xlnn.sheets.data_problems import data_problems
 from xlnn.sheets.digits import USUAL, keep_readable
-from xlnn.sheets.status import Problem, first_of
+from xlnn.sheets.status import Problem, show_status
 from xlnn.training import Table
 from xlnn.xlsx.model import Rich
 
-MOST_FROZEN_ROWS = 16
+STATUS_ROW = 3
+MOST_FROZEN_ROWS = 17
 SCALING_ROWS = ("categories", "fill", "centre", "scale")
 
 
@@ -25,23 +27,29 @@ class DataSheet:
     """The rows come first, since training reads them. The answers follow, once there are final weights."""
 
     def __init__(self, sheet: Sheet, project: Project, table: Table) -> None:
-        words, data = sheet.book.words, project.data
+        book, words, data = sheet.book, sheet.book.words, project.data
         self.sheet, self.data, self.table = sheet, data, table
         fixed = any(column.scaling for column in data.inputs)
         about = words(
             "training.data_inline" if data.inline else "training.data_fixed" if fixed else "training.data_about"
         )
-        row = sheet.introduce(
-            words("training.data_title"), about, *(words(note.key, **note.fields) for note in data.notes)
-        )
+        row = sheet.introduce(words("training.data_title"), about) + 1
+        for note in data.notes:
+            sheet.write(row, 1, words(note.key, **note.fields), theme.SUBTITLE)
+            row += 1
         header = row + 1 + (0 if data.inline else len(SCALING_ROWS))
         if header < MOST_FROZEN_ROWS:
             sheet.page.frozen = (header + 1, 1)
         self.columns = columns = Columns(sheet, header, title_row=row)
-        columns.add(Block("data_row", column_of(data.row_numbers.tolist()), role="constant"), [words("training.row")])
+        columns.add(table.row, [words("training.row")])
         columns.add(table.use, [words("training.use")])
         columns.add_user_columns(table.raw_inputs, data.inputs)
         columns.add_user_columns(table.raw_targets, data.targets)
+        # No program sorts through an array formula. An empty column keeps them all out of the user's table.
+        self.whole = sheet.region("data_table", header + 1, 1, (data.count, columns.next - 1))
+        sheet.page.filtered = book.area(self.whole)._replace(top=header, height=data.count + 1)
+        sheet.page.heights[header] += theme.ARROW_POINTS
+        columns.gap(1.5)
         self.answer_column = columns.next
         columns.next += len(data.targets)
         for block, encoding, letter in zip(table.encoded, (table.inputs, table.targets), "XY", strict=False):
@@ -49,10 +57,14 @@ class DataSheet:
             columns.gap()
             columns.title(words(f"training.encoded_{letter}"), "carried")
             show_scaling(sheet, encoding, row + 1, columns.next)
+            if encoding.rough_means:
+                book.hide(encoding.rough_means)
             all_labels = all(column.categories for column in encoding.columns)
             (columns.add if all_labels else columns.add_numbers)(block, encoded_headings(encoding))
         validate(sheet, table.raw_inputs, table.inputs)
         validate(sheet, table.raw_targets, table.targets)
+        counts = [count_filled(cells) for cells in (*table.input_cells, *table.target_cells)]
+        self.filled = book.hide(Block("data_filled", Stack(counts, 0)))
 
     def show_answers(self, predictor: Predictor) -> None:
         sheet, columns, words = self.sheet, self.columns, self.sheet.book.words
@@ -78,21 +90,13 @@ class DataSheet:
             headings = [words("training.predicted", column=column.name) for column in self.data.targets]
             columns.add_values(prediction.answer, headings, self.data.targets, theme.cells("update"))
 
-    def problem(self) -> Problem:
-        """Names the first column with a cell that cannot be used. A blank input is fine, as it is filled."""
-        book, table, faults = self.sheet.book, self.table, []
-        for raw, encoding in ((table.raw_inputs, table.inputs), (table.raw_targets, table.targets)):
-            for at in range(raw.shape[1]):
-                cells = raw[:, at]
-                wanted = count_filled(cells) if encoding and encoding is table.inputs else self.data.count
-                known = count_numbers(cells)
-                if encoding and encoding.columns[at].categories:
-                    known = total(1 * same_label(cells, encoding.choices(at)))
-                faults.append(1 - equal(known, wanted))
-        found, column = first_of(
-            book, "bad_column", faults, column_of(c.name for c in self.data.inputs + self.data.targets)
-        )
-        return found, sentence(book.words.pattern("training.bad_cell"), column=column, sheet=self.sheet.title)
+    def show_problem(self) -> Problem:
+        """The first edit that training cannot follow, on this sheet and for the others to repeat."""
+        book = self.sheet.book
+        problems = data_problems(book, self.data, self.table, self.whole, self.filled)
+        broken = book.words("training.columns_changed", sheet=self.sheet.title)
+        status = show_status(self.sheet, "data_status", STATUS_ROW, if_error(first_case(problems, ""), broken))
+        return 1 - is_blank(status), status
 
 
 def show_scaling(sheet: Sheet, encoding: Encoding, row: int, column: int, names: Sequence[str] = SCALING_ROWS) -> None:
@@ -101,6 +105,8 @@ def show_scaling(sheet: Sheet, encoding: Encoding, row: int, column: int, names:
             sheet.write(row + at, column - 1, Rich(sheet.book.words(f"training.{name}") + " "), theme.ROW_LABEL)
             block = getattr(encoding, name)
             if name == "categories":
-                sheet.put(block, row + at, column, theme.cells("constant")._replace(size=9, shrink=True))
+                is_text = all(isinstance(label, str) for one in encoding.columns for label in one.categories or ())
+                style = theme.cells("constant", TEXT_CELLS * is_text)._replace(size=9, shrink=True)
+                sheet.put(block, row + at, column, style)
             else:
                 keep_readable(sheet, sheet.put(block, row + at, column, number_format=USUAL.number_format))

@@ -5,7 +5,7 @@ from math import ceil
 from typing import NamedTuple
 
 from xlnn.expr.equation import equation
-from xlnn.expr.node import Block, Part
+from xlnn.expr.node import Block, Constant, Part
 from xlnn.expr.primitives import equal
 from xlnn.sheets import theme
 from xlnn.sheets.book import Sheet
@@ -84,7 +84,7 @@ class Flow:
 
     def _place(self, card: Card, column: int) -> Block:
         sheet, top = self.sheet, self.row + LABEL_ROWS
-        typed = card.block.constant and is_short(sheet.book.values[card.block])
+        typed = type(card.block.expr) is Constant and is_short(sheet.book.values[card.block])
         short = self.digits.general or typed or card.block.whole
         block = sheet.put(card.block, top, column, number_format="" if short else self.digits.number_format)
         sheet.write(self.row, column, card.heading, theme.heading(card.role or block.role))

@@ -48,7 +48,7 @@ def draw_agreement(sheet: Sheet, rows: DataSheet, row: int, column: int) -> None
     book, words, data = sheet.book, sheet.book.words, rows.data
     actual, predicted = rows.table.raw_targets[:, 0], rows.prediction.answer[:, 0]
     diagonal = book.hide(Block("agreement_line", lift(np.array(_round_limits(data.targets[0].values))[:, None])))
-    clouds = {use: _sample(book, f"agreement_{use}", at, [actual, predicted]) for use, at in data.uses.items()}
+    clouds = {use: _sample(rows, f"agreement_{use}", at, [actual, predicted]) for use, at in data.uses.items()}
 
     def chart() -> Chart:
         series = [
@@ -89,11 +89,13 @@ def _draw_boundary(sheet: Sheet, rows: DataSheet, predictor: Predictor, row: int
     assert x_axis.limits
     assert y_axis.limits
     assert rows.actual
+    names = predictor.classes
+    assert names
     centres = (np.arange(GRID) + 0.5) / GRID
     xs, ys = (low + centres * (high - low) for low, high in (x_axis.limits, y_axis.limits))
     grid, prediction = _over(book, predictor, np.column_stack([np.tile(xs, GRID), np.repeat(ys, GRID)]))
     assert prediction.class_number
-    x, y, actual = _sample(book, "picture_points", _complete_rows(data), [raw[:, 0], raw[:, 1], rows.actual])
+    x, y, actual = _sample(rows, "picture_points", _complete_rows(data), [raw[:, 0], raw[:, 1], rows.actual])
     out_of_sight = 2 * y_axis.limits[0] - y_axis.limits[1]
 
     def only(name: str, heights: Expr, numbers: Expr, number: int) -> Block:
@@ -111,12 +113,13 @@ def _draw_boundary(sheet: Sheet, rows: DataSheet, predictor: Predictor, row: int
             regions.append(paint._replace(marker="square", marker_size=GRID_MARKER))
             marker = theme.MARKERS[at % len(theme.MARKERS)]
             size = 9 if data.count < 20 else 5
-            dots.append(
-                Series(label, book.points(x), book.points(points), theme.SERIES[at], marker=marker, marker_size=size)
+            series = Series(
+                label, book.points(x), book.points(points), theme.SERIES[at], marker=marker, marker_size=size
             )
+            dots.append(series._replace(name_cell=book.area(names[0, at])))
         # Excel draws the last series on top and LibreOffice the first, so the points are there twice.
-        series = [*dots, *regions, *(one._replace(in_legend=False) for one in dots)]
-        return Chart(row, column, SIZE, series, x_axis, y_axis, GRID_PLOT)
+        layers = [*dots, *regions, *(one._replace(in_legend=False) for one in dots)]
+        return Chart(row, column, SIZE, layers, x_axis, y_axis, GRID_PLOT)
 
     sheet.draw(chart)
 
@@ -130,7 +133,7 @@ def _draw_curve(sheet: Sheet, rows: DataSheet, predictor: Predictor, row: int, c
         outputs, last = prediction.passes[-1].k, rows.table.y.shape[1] - 1
         fitted, actual = outputs[:, last], rows.table.y[:, last]
         title = words("predict.probability", label=as_text(data.classes[-1]))
-    x, y = _sample(book, "picture_points", _complete_rows(data), [rows.table.raw_inputs, actual])
+    x, y = _sample(rows, "picture_points", _complete_rows(data), [rows.table.raw_inputs, actual])
 
     def chart() -> Chart:
         line = Series(words("summary.network"), book.points(grid), book.points(fitted), theme.SERIES[1], 2)
@@ -145,7 +148,7 @@ def _draw_curve(sheet: Sheet, rows: DataSheet, predictor: Predictor, row: int, c
 def _over(book: Book, predictor: Predictor, points: Array) -> tuple[Block, Prediction]:
     """The network's answers at fixed points in the user's units."""
     grid = book.hide(Block("picture_grid", lift(points)))
-    x = book.hide(Block("picture_X", predictor.inputs.encode(grid))) if predictor.inputs else grid
+    x = book.hide(Block("picture_X", predictor.inputs.encode(grid.columns()))) if predictor.inputs else grid
     name = Scope("picture", overrides={"tile": "array"})
     prediction = predictor.run(name, x)
     for block in name.blocks:
@@ -156,9 +159,10 @@ def _over(book: Book, predictor: Predictor, points: Array) -> tuple[Block, Predi
     return grid, prediction
 
 
-def _sample(book: Book, name: str, positions: Array, columns: list[Expr]) -> list[Block]:
+def _sample(rows: DataSheet, name: str, positions: Array, columns: list[Expr]) -> list[Block]:
     """The same evenly spread rows of each column."""
-    picks = book.hide(Block(f"{name}_rows", lift(spread(positions, MOST_POINTS)[:, None] + 1)))
+    book = rows.sheet.book
+    _, picks = map(book.hide, rows.table.follow(name, spread(positions, MOST_POINTS)))
     return [book.hide(Block(f"{name}_{at}", index_rows(cells, picks), tile="cell")) for at, cells in enumerate(columns)]
 
 

@@ -12,13 +12,14 @@ from xlnn.nn.step import declare_parameters
 from xlnn.project import Project
 from xlnn.sheets import theme
 from xlnn.sheets.book import Book, Sheet
-from xlnn.sheets.columns import NARROWEST, encoded_headings
+from xlnn.sheets.columns import NARROWEST, encoded_headings, text_as_built
 from xlnn.sheets.data import show_scaling
 from xlnn.sheets.diagram import draw_diagram
 from xlnn.sheets.digits import USUAL
 from xlnn.sheets.flow import Card, Flow
-from xlnn.sheets.predict import ALL_USABLE, ROWS, Typed, show_predict
-from xlnn.sheets.status import missing_input
+from xlnn.sheets.predict import ALL_USABLE, ROWS, PredictSheet
+from xlnn.sheets.status import input_problems
+from xlnn.sheets.typed_rows import TypedRows, seen_by_model
 
 
 def prediction_book(project: Project, predict_rows: int = ROWS) -> Book:
@@ -31,10 +32,9 @@ def prediction_book(project: Project, predict_rows: int = ROWS) -> Book:
     predictor = Predictor(network, weights, inputs, targets, targets.categories if data.classes else None)
 
     _show_weights(book.sheet(words("predict.weights_sheet"), theme.ROLES["update"].ink), predictor, inputs, targets)
-    typed = show_predict(
-        predict_sheet, book.title, data, predictor, predict_rows, missing_input(book, [*weights.values()])
-    )
-    _show_one_row(book.sheet(words("predict.forward_sheet"), theme.ROLES["forward"].ink), predictor, typed)
+    predict = PredictSheet(predict_sheet, data, predictor, predict_rows, seen_by_model(book, inputs))
+    predict.show(book.title, input_problems(book, [*weights.values()]))
+    _show_one_row(book.sheet(words("predict.forward_sheet"), theme.ROLES["forward"].ink), predictor, predict.read)
     return book
 
 
@@ -45,11 +45,10 @@ def _show_weights(sheet: Sheet, predictor: Predictor, inputs: Encoding, targets:
     for title, encoding in (("predict.inputs", inputs), ("predict.outputs", targets)):
         flow.band(words(title), "constant", [])
         headings = encoded_headings(encoding)
-        for at, heading in enumerate(headings):
-            sheet.write(
-                flow.row, 3 + at, heading, theme.HEADER._replace(wrap=" " in heading, shrink=" " not in heading)
-            )
-        sheet.page.heights[flow.row] = 4 + 13.5 * min(8, 1 + int(max(map(theme.width_of, headings)) // (NARROWEST - 2)))
+        texts = [text_as_built(sheet.book, heading) for heading in headings]
+        for at, (heading, text) in enumerate(zip(headings, texts, strict=True)):
+            sheet.write(flow.row, 3 + at, heading, theme.HEADER._replace(wrap=" " in text, shrink=" " not in text))
+        sheet.page.heights[flow.row] = 4 + 13.5 * min(8, 1 + int(max(map(theme.width_of, texts)) // (NARROWEST - 2)))
         names = ["categories"] * bool(encoding.columns[0].categories) + ["centre", "scale"]  # nothing is filled here
         show_scaling(sheet, encoding, flow.row + 1, 3, names)
         flow.row += 1 + len(names)
@@ -59,7 +58,7 @@ def _show_weights(sheet: Sheet, predictor: Predictor, inputs: Encoding, targets:
     flow.finish()
 
 
-def _show_one_row(sheet: Sheet, predictor: Predictor, typed: Typed) -> None:
+def _show_one_row(sheet: Sheet, predictor: Predictor, typed: TypedRows) -> None:
     book, words, rows = sheet.book, sheet.book.words, typed.encoded.shape[0]
     row = sheet.introduce(sheet.title, words("predict.forward_about"))
     sheet.write(row, 1, words("training.row"), theme.heading("given"))

@@ -50,7 +50,7 @@ def band_title(words: Words, role: str) -> str:
 
 def show_step(sheet: Sheet, step: Step, top: int, digits: Digits) -> Aftermath:
     """Lays the step out from row `top`, with a live remark in the row above. Its `workings` still need a place."""
-    words, scope = sheet.book.words, step.loss.scope
+    scope = step.loss.scope
     name = Scope(scope, public=not scope, suffix="_new", mark="new")
     passes, loss = loss_at(name, step.network, step.final)
     loss.role, loss.caption, loss.public = "update", "step.loss_after", step.loss.public
@@ -59,7 +59,7 @@ def show_step(sheet: Sheet, step: Step, top: int, digits: Digits) -> Aftermath:
     flow = Flow(sheet, top, digits)
     show_bands(flow, sorted(step.given.values(), key=lambda block: block.role != "given"), [*step.computed, loss])
     finish_with_diagram(flow, step, top)
-    sheet.put(Block("remark", _remark(words, step, after), scope=scope), top - 1, 1, theme.REMARK)
+    sheet.put(Block("remark", _remark(sheet.book, step, after), scope=scope), top - 1, 1, theme.REMARK)
     return after
 
 
@@ -76,9 +76,15 @@ def finish_with_diagram(flow: Flow, step: Step, top: int) -> None:
     draw_diagram(flow.sheet, step.network, step.given, top + 1, flow.right + 2)
 
 
-def _remark(words: Words, step: Step, after: Aftermath) -> Expr:
+def _remark(book: Book, step: Step, after: Aftermath) -> Expr:
+    words = book.words
     switching = [one for one in after.passes[:-1] if one.layer.activation.switches_off]
-    dead = [total(1 * equal(column_sums(one.k), 0)) for one in switching]
+    counts = [total(1 * equal(column_sums(one.k), 0)) for one in switching]
+    # In cells of their own, since twenty layers of them would make too long a formula.
+    dead = [
+        book.hide(Block(f"units_off_{one.layer.number}", count, scope=step.loss.scope))
+        for one, count in zip(switching, counts, strict=True)
+    ]
     cases = [
         (equal(count, one.k.shape[1]), words("step.all_dead" if len(step.passes) == 2 else "step.layer_dead", layer=n))
         for one, count in zip(switching, dead, strict=True)

@@ -4,20 +4,21 @@ from collections.abc import Mapping
 from itertools import groupby
 
 from xlnn.expr.node import Block, Expr, Stack, lift
-from xlnn.expr.primitives import count_numbers, total
+from xlnn.expr.primitives import count_numbers, counting, total
 from xlnn.language import Words
 from xlnn.nn.scope import Scope
 from xlnn.nn.step import Step, training_step
 from xlnn.project import Project
 from xlnn.sheets import theme
+from xlnn.sheets.as_built import table_changed
 from xlnn.sheets.book import Book
 from xlnn.sheets.chain_rule import ChainRule
-from xlnn.sheets.check import show_check
+from xlnn.sheets.check import Coverage, show_check
 from xlnn.sheets.digits import Digits
 from xlnn.sheets.flow import Card, Flow
 from xlnn.sheets.matrices import show_matrices
-from xlnn.sheets.status import Problem, missing_input, show_status
-from xlnn.sheets.step import STATUS_ROW, show_step, show_workings, step_digits, summary_of
+from xlnn.sheets.status import Problem, added_rows, input_problems, show_status
+from xlnn.sheets.step import STATUS_ROW, Aftermath, show_step, show_workings, step_digits, summary_of
 from xlnn.training import rows_as_given, starting_values, table_blocks
 
 
@@ -54,20 +55,43 @@ def steps_book(project: Project) -> Book:
     first = steps[0]
     ChainRule(book, first, digits)
     inputs = [*all_rows.values(), *(block for block in first.given.values() if block.role == "given")]
-    problems = [missing_input(book, inputs), _errors_in(book, steps)]
-    verdict = show_status(sheets[0], "verdict", STATUS_ROW, show_check(book, first, digits, problems))
+    tables = [*all_rows.values()] or [first.given["X"], first.given["Y"]]
+    problems = [*input_problems(book, inputs), *(added_rows(book, table) for table in tables), _errors_in(book, steps)]
+    losses = Stack([first.loss, *(after.loss for after in afters.values())], 0)
+    flow = show_workings(book, afters, digits)
+    history = Block("loss_history", losses, "J", role="update", public=True)
+    flow.band("J", "update", [Card(history, caption=words("step.loss_history"))])
+    flow.finish()
+    workings = book.sheets.pop()  # it is laid out before the Check sheet, which reads it, but comes after
+    coverage = _coverage(book, project, steps, [*afters.values()], all_rows)
+    coverage.ruled.append(history)
+    verdict = show_status(sheets[0], "verdict", STATUS_ROW, show_check(book, first, digits, problems, coverage))
+    book.sheets.append(workings)
     # The verdict stays in view wherever there is a cell to edit.
     for number, sheet in enumerate(dict.fromkeys([sheets[0], *(book.places[block].sheet for block in inputs)])):
         sheet.page.frozen = (STATUS_ROW + 1, 1)
         if number:
             show_status(sheet, f"verdict_{number}", STATUS_ROW, verdict)
-    losses = Stack([first.loss, *(after.loss for after in afters.values())], 0)
-    flow = show_workings(book, afters, digits)
-    history = Card(Block("loss_history", losses, "J", role="update", public=True), caption=words("step.loss_history"))
-    flow.band("J", "update", [history])
-    flow.finish()
     book.aliases = {f"{name}_final": steps[-1].after(name) for name in project.network.parameter_names}
     return book
+
+
+def _coverage(
+    book: Book, project: Project, steps: list[Step], afters: list[Aftermath], all_rows: Mapping[str, Block]
+) -> Coverage:
+    ruled = [block for step in steps[1:] for block in (*step.given.values(), *step.computed)]
+    ruled += [block for after in afters for block in (*after.workings, after.loss)]
+    edits = []
+    if all_rows:
+        columns, cells = (
+            project.data.inputs + project.data.targets,
+            [*all_rows["X"].columns(), *all_rows["Y"].columns()],
+        )
+        numbers = book.hide(Block("row_numbers", counting(project.data.count)))
+        edits.append(table_changed(book, columns, cells, [None] * len(cells), numbers))
+    if len(steps) == 1:
+        return Coverage("step", ruled, edits=edits)
+    return Coverage("steps", ruled, [steps[-1].updates[weights] for weights in steps[-1].gradients], edits=edits)
 
 
 def _errors_in(book: Book, steps: list[Step]) -> Problem:

@@ -6,10 +6,10 @@ from math import ceil
 from xlnn.expr.evaluate import as_text
 from xlnn.expr.node import Block, Expr, Stack
 from xlnn.expr.primitives import count_pairs, counting, equal, if_error, largest, position_of, total
-from xlnn.expr.text import first_case
+from xlnn.expr.text import first_case, starts_with
 from xlnn.language import Words
 from xlnn.nn.optimizers import SETTINGS
-from xlnn.nn.prediction import Predictor, class_scores, or_undefined, value_scores
+from xlnn.nn.prediction import Predictor, class_scores, column_means, or_undefined, value_scores
 from xlnn.nn.step import Step
 from xlnn.project import Project
 from xlnn.sheets import pictures, theme
@@ -55,6 +55,7 @@ class Summary:
         sheet.page.default_width, sheet.page.widths[1] = COLUMN_WIDTH, 30
         self.row, self.chart_column = FIRST_ROW, 6 if len(data.classes or ()) == CLASSES_BESIDE_CHARTS else 5
         sheet.page.zoom = theme.ZOOM
+        self.results: list[Block] = []  # the scores and the losses
         self._heading(words("summary.settings"), "given")
         for name, symbol in SETTINGS.items():
             if name in project.network.start:
@@ -65,15 +66,8 @@ class Summary:
         self.row += 1
         return self.sheet.put(block, self.row - 1, 2)
 
-    def show_results(
-        self,
-        rows: DataSheet,
-        curve: Mapping[str, Block],
-        weights: list[Block],
-        shown: Predictor,
-        problems: list[Problem],
-    ) -> None:
-        """`shown` has the weights after the selected step."""
+    def show_results(self, rows: DataSheet, curve: Mapping[str, Block], weights: list[Block], shown: Predictor) -> Expr:
+        """`shown` has the weights after the selected step. Returns how training went, in words."""
         sheet, words, data = self.sheet, self.words, self.project.data
         self.row += 1
         no_better = self._scores(rows)
@@ -85,10 +79,10 @@ class Summary:
             pictures.draw_agreement(sheet, rows, *self._chart_place(words("summary.agreement")))
         below_charts = FIRST_ROW + 2 + ceil(pictures.SIZE[1] / theme.ROW_PIXELS)
         self.row += 1
-        if data.classes:
+        if data.classes and shown.classes:
             if len(data.classes) > CLASSES_BESIDE_CHARTS:
                 self.row = max(self.row, below_charts)
-            self._confusion(rows)
+            self._confusion(rows, shown.classes)
         flow = Flow(sheet, max(self.row, below_charts), USUAL._replace(column_width=COLUMN_WIDTH), width=170)
         flow.band(words("summary.final_weights"), "update", weights)
         self.row = flow.row + 1
@@ -98,11 +92,17 @@ class Summary:
         losses = curve["train"]
         start, end = losses[0, 0], losses[losses.shape[0] - 1, 0]
         cases = [(end > WORSE * start + RISES, words("summary.diverged")), (no_better, words("summary.no_better"))]
-        status = if_error(
-            first_case([*cases, (end < start, words("summary.learned"))], words("summary.stalled")),
-            words("summary.overflow"),
-        )
-        show_status(sheet, "training_status", STATUS_ROW, first_case(problems, status))
+        status = first_case([*cases, (end < start, words("summary.learned"))], words("summary.stalled"))
+        return if_error(status, words("summary.overflow"))
+
+    def show_statuses(self, training: Expr, verdict: Expr, problems: list[Problem]) -> None:
+        """A problem is told once, on the first line. Training gets no tick while the workbook has none."""
+        words = self.words
+        doubted = starts_with(training, "✓") * (1 - starts_with(verdict, "✓"))
+        first = first_case([*problems, (doubted, words("summary.unchecked"))], training)
+        show_status(self.sheet, "training_status", STATUS_ROW, if_error(first, words("check.error")))
+        second = first_case([(found, words("summary.held_up")) for found, _ in problems], verdict)
+        show_status(self.sheet, "summary_verdict", STATUS_ROW + 1, if_error(second, verdict))
 
     def _chart_place(self, title: str) -> tuple[int, int]:
         """Writes the title of the next chart, and returns the row and column of its corner."""
@@ -114,25 +114,30 @@ class Summary:
     def _scores(self, rows: DataSheet) -> Expr:
         """Returns whether the network does no better than the baseline on its training rows."""
         sheet, words, data, table = self.sheet, self.words, self.project.data, rows.table
-        counts = {use: len(positions) for use, positions in data.uses.items()}
-        self._heading(words("summary.score"), "update", [words(f"summary.{use}") for use in counts])
-        is_train, predicted = table.rows_of("train"), rows.prediction
+        self._heading(words("summary.score"), "update", [words(f"summary.{use}") for use in data.uses])
+        sheet.write(self.row, 1, words("summary.rows"))
+        counts = {
+            use: sheet.put(Block(f"count_{use}", total(1 * table.is_in[use]), role="constant"), self.row, column)
+            for column, use in enumerate(data.uses, 2)
+        }
+        book, predicted = sheet.book, rows.prediction
         if rows.actual and predicted.class_number and data.classes:
-            sizes = sheet.book.hide(Block("class_sizes", _class_sizes(rows.actual, is_train, len(data.classes))))
-            majority = sheet.book.hide(Block("class_majority", position_of(largest(sizes), sizes)))
+            sizes = book.hide(Block("class_sizes", _class_sizes(rows.actual, table.is_in["train"], len(data.classes))))
+            majority = book.hide(Block("class_majority", position_of(largest(sizes), sizes)))
             scores = {
-                use: class_scores(predicted.class_number, rows.actual, table.rows_of(use), count, majority)
+                use: class_scores(predicted.class_number, rows.actual, table.is_in[use], count, majority)
                 for use, count in counts.items()
             }
         else:
             actual = table.raw_targets
-            means = [total(actual[:, at] * is_train) / counts["train"] for at in range(actual.shape[1])]
-            scores = {
-                use: value_scores(predicted.answer, actual, table.rows_of(use), n, means) for use, n in counts.items()
+            means = {
+                use: book.hide(Block(f"means_{use}", column_means(actual, table.is_in[use], count)))
+                for use, count in counts.items()
             }
-        sheet.write(self.row, 1, words("summary.rows"))
-        for column, count in enumerate(counts.values(), 2):
-            sheet.write(self.row, column, count, theme.cells("constant"))
+            scores = {
+                use: value_scores(predicted.answer, actual, table.is_in[use], count, means[use], means["train"])
+                for use, count in counts.items()
+            }
         placed = {}
         for row, key in enumerate(scores["train"], self.row + 1):
             baseline = key == "baseline"
@@ -147,12 +152,13 @@ class Summary:
                 number_format = FORMATS.get("accuracy" if baseline and data.classes else key)
                 style = theme.cells(block.role, number_format or units_format(data.targets))._replace(shrink=True)
                 placed[block.name] = sheet.put(block, row, column, style)
+        self.results += placed.values()
         self.row += 1 + len(scores["train"])
         if data.classes:
             return (placed["accuracy_train"] <= placed["baseline_train"]) * (placed["baseline_train"] < 1)
         return (placed["rmse_train"] >= NO_BETTER * placed["baseline_train"]) * (placed["baseline_train"] > 0)
 
-    def _confusion(self, rows: DataSheet) -> None:
+    def _confusion(self, rows: DataSheet, classes: Expr) -> None:
         sheet, words, data = self.sheet, self.words, self.project.data
         assert data.classes
         assert rows.actual
@@ -162,7 +168,7 @@ class Summary:
         sheet.write(self.row, 1, words("summary.confusion_axes"), theme.CAPTION._replace(align="right"))
         sheet.page.heights[self.row] = 4 + 13.5 * ceil(label_width(labels) / COLUMN_WIDTH)
         sheet.page.widths[1] = max(sheet.page.widths[1], label_width(labels))
-        for at, label in enumerate(labels):
+        for at, label in enumerate(classes.columns()):
             sheet.write(self.row, 2 + at, label, theme.HEADER)
             sheet.write(self.row + 1 + at, 1, label, theme.HEADER._replace(align="right", wrap=False))
         actual, predicted = counting(len(labels)), counting(len(labels), axis=1)
@@ -170,6 +176,7 @@ class Summary:
             rows.actual, actual, rows.prediction.class_number, predicted, rows.table.use, rows.table.words[use]
         )
         matrix = sheet.put(Block("confusion", counts, role="constant", tile="cell", public=True), self.row + 1, 2)
+        self.results.append(matrix)
         diagonal = [matrix[at, at] for at in range(len(labels))]
         sheet.highlight(
             diagonal, matrix >= 0, Style(colour=theme.ROLES["update"].ink, fill=theme.ROLES["update"].fill, bold=True)
@@ -189,6 +196,7 @@ class Summary:
         for column, block in enumerate(curve.values(), 2):
             self.sheet.put(block, self.row, column, number_format="" if block.constant else "0.000000")
             if not block.constant:
+                self.results.append(block)
                 keep_readable(self.sheet, block)
 
     def _heading(self, title: str, role: str, columns: list[str] | None = None) -> None:

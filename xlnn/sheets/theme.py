@@ -11,6 +11,7 @@ from xlnn.xlsx.model import Rich, Style
 FONTS = {"en": "Calibri", "ja": "Yu Gothic", "zh-TW": "Microsoft JhengHei"}
 PIXELS_PER_CHARACTER = 7  # column widths count in digits of the font
 ROW_PIXELS = 20
+ARROW_POINTS = 14  # more height for a row of headings, so that its filter arrows do not hide them
 ZOOM = 85  # at which the worked example fits a 1366 × 768 screen
 
 

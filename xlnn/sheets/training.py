@@ -15,11 +15,10 @@ from xlnn.sheets import theme
 from xlnn.sheets.bands import Bands
 from xlnn.sheets.book import Place, Sheet
 from xlnn.sheets.digits import USUAL, keep_readable
-from xlnn.training import CURVE_ROWS, Run, Table, checkpoints, curve_rows
+from xlnn.training import LAYERS_IN_ONE_FORMULA, Run, Table, checkpoints, curve_rows
 from xlnn.xlsx.model import Rich
 
 Rows = dict[str, Expr]  # X and Y
-LAYERS_IN_ONE_FORMULA = 3  # an inline activation repeats its operand, so deeper formulas would double each time
 
 
 class Batches:
@@ -34,10 +33,11 @@ class Batches:
     def gather(self, name: str, positions: Array) -> Rows:
         sheet, words, top = self.sheet, self.sheet.book.words, self.row + 2
         sheet.write(self.row, self.column, words(f"training.rows_{name}"), theme.heading("carried"))
-        sheet.write(self.row + 1, self.column, words("training.position"), theme.COLUMN_LABEL)
-        picks = Block(f"rows_{name}", lift(positions[:, None] + 1), role="constant")
-        sheet.put(picks, top, self.column)
-        self.column += 1
+        numbers, picks = self.table.follow(f"rows_{name}", positions)
+        for key, block in (("row", numbers), ("position", picks)):
+            sheet.write(self.row + 1, self.column, words(f"training.{key}"), theme.COLUMN_LABEL)
+            sheet.put(block, top, self.column)
+            self.column += 1
         rows: Rows = {}
         for key, matrix in (("X", self.table.x), ("Y", self.table.y)):
             block = Block(f"rows_{name}_{key}", index_rows(matrix, picks), role="carried", tile="row")
@@ -66,7 +66,10 @@ class TrainingSheet:
         self.run = run = Run(project, first.given.__getitem__)
         given, self.updates = run.step.given, {old.name: new for old, new in run.step.updates.items()}
         steps = np.arange(schedule.steps)
-        openers = {new: Block(f"start_{name}", first.given[name]) for name, new in self.updates.items()}
+        openers = {
+            new: Block(f"start_{name}", first.given[name], first.given[name].symbol)
+            for name, new in self.updates.items()
+        }
         openers[run.number] = Block("start_step_number", lift(schedule.steps_done))
         self.bands = Bands(
             sheet,
@@ -91,6 +94,22 @@ class TrainingSheet:
         if name not in self.updates:
             return self.first.given[name]
         return self.bands.in_band(self.updates[name], steps)
+
+    def band(self, position: int) -> list[Block]:
+        """The blocks of one live step, counted from 0, as expressions over the cells that they read."""
+        schedule = self.project.schedule
+        start = position * schedule.batch_size % len(self.project.data.train)
+
+        def source(name: str) -> Expr:
+            if name in self.rows:
+                return self.rows[name][start : start + schedule.batch_size, :]
+            return self.after(name, position)
+
+        again = Run(self.project, source, f"band{position + 1}", schedule.steps_done + position + 1)
+        for block, repeated in zip([again.number, *again.kept], [self.run.number, *self.run.kept], strict=True):
+            area = self.book.area(self.bands.in_band(repeated, position + 1))
+            self.book.places[block] = Place(self.bands.sheet, area.top, area.left)
+        return again.kept
 
     def before(self, name: str, step: Expr) -> Expr:
         """An input of the step with a given number, to be filled a row at a time."""
@@ -143,6 +162,7 @@ def loss_curve(sheet: Sheet, training: TrainingSheet, samples: Mapping[str, Rows
 
 
 def curve_samples(project: Project, batches: Batches) -> dict[str, Rows]:
-    if project.whole_batch and project.data.count <= CURVE_ROWS["train"]:
+    samples = curve_rows(project)
+    if project.whole_batch and project.data.count == len(samples["train"]):
         return {"train": {"X": batches.table.x, "Y": batches.table.y}}
-    return {use: batches.gather(use, rows) for use, rows in curve_rows(project).items()}
+    return {use: batches.gather(use, rows) for use, rows in samples.items()}

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from xlnn.expr.node import Block, Expr, lift, row_of
 from xlnn.language import Words
 from xlnn.nn.prediction import Predictor
@@ -9,17 +11,18 @@ from xlnn.nn.scope import Scope
 from xlnn.nn.step import Step, declare_parameters, training_step
 from xlnn.project import Project
 from xlnn.sheets import pictures, theme
+from xlnn.sheets.as_built import has_changed, table_changed
 from xlnn.sheets.book import Book, Sheet
 from xlnn.sheets.chain_rule import ChainRule
-from xlnn.sheets.check import show_check
+from xlnn.sheets.check import EDITED, Coverage, show_check
 from xlnn.sheets.data import DataSheet
 from xlnn.sheets.matrices import show_matrices
-from xlnn.sheets.predict import ROWS, show_predict
-from xlnn.sheets.status import missing_input, show_status
+from xlnn.sheets.predict import ROWS, PredictSheet
+from xlnn.sheets.status import input_problems, show_status
 from xlnn.sheets.step import STATUS_ROW, show_step, show_workings, step_digits
-from xlnn.sheets.summary import STATUS_ROW as SUMMARY_STATUS_ROW
 from xlnn.sheets.summary import Summary
 from xlnn.sheets.training import Batches, Rows, TrainingSheet, curve_samples, loss_curve, training_rows
+from xlnn.sheets.typed_rows import seen_in_training
 from xlnn.training import Table, rows_as_given, starting_values
 
 
@@ -63,16 +66,34 @@ def training_book(project: Project, predict_rows: int = ROWS) -> Book:
         classes = table.targets.categories if table.targets else book.hide(Block("classes", row_of(data.classes)))
     predictor = Predictor(network, weights, table.inputs, table.targets, classes)
     rows.show_answers(predictor)
-    show_predict(predict_sheet, words("predict.sheet"), data, predictor, predict_rows)
+    inputs = [block for block in first.given.values() if block.role == "given"]
+    problems = [rows.show_problem(), *input_problems(book, inputs)]
+    PredictSheet(predict_sheet, data, predictor, predict_rows, seen_in_training(rows)).show(
+        predict_sheet.title, problems
+    )
 
-    problems = [rows.problem(), missing_input(book, [block for block in first.given.values() if block.role == "given"])]
-    summary.show_results(rows, curve, final.blocks, replace(predictor, weights=shown.final), problems)
+    outcome = summary.show_results(rows, curve, final.blocks, replace(predictor, weights=shown.final))
     ChainRule(book, first, digits)
-    verdict = show_status(first_sheet, "verdict", STATUS_ROW, show_check(book, first, digits, problems))
-    show_status(summary_sheet, "summary_verdict", SUMMARY_STATUS_ROW + 1, verdict)
+    coverage = _coverage(training, table, final.blocks, summary.results)
+    verdict = show_status(first_sheet, "verdict", STATUS_ROW, show_check(book, first, digits, problems, coverage))
+    summary.show_statuses(book.hide(Block("training_outcome", outcome)), verdict, problems)
     book.sheets += [batches_sheet, curve_sheet] if batches.column > 1 else [curve_sheet]
     show_workings(book, afters, digits).finish()
     return book
+
+
+def _coverage(training: TrainingSheet, table: Table, final_weights: list[Block], results: list[Block]) -> Coverage:
+    """A second copy of every band would double the time of an edit, so only the first and the last have one."""
+    book, data, last = training.book, training.project.data, training.project.schedule.steps - 1
+    ruled = [*training.bands.openers.values(), *(b for at in sorted({0, last}) for b in training.band(at))]
+    encodings = [encoding for encoding in (table.inputs, table.targets) if encoding]
+    choices = [e.choices(at) if column.categories else None for e in encodings for at, column in enumerate(e.columns)]
+    cells = [*table.input_cells, *table.target_cells]
+    edits = [table_changed(book, data.inputs + data.targets, cells, choices or [None] * len(cells), table.row)]
+    scaling = [block for encoding in encodings for block in (encoding.fill, encoding.centre, encoding.scale)]
+    edits += [has_changed(book, block, EDITED) for block in scaling if block.constant]
+    magnification = max((np.abs(book.values[e.centre] / book.values[e.scale]).max() for e in encodings), default=0)
+    return Coverage("run", [*ruled, *final_weights], final_weights, results, edits, magnification)
 
 
 def _first_step(project: Project, rows: Rows) -> Step:

@@ -11,6 +11,7 @@ from xlnn.spec.matrices import matrix
 from xlnn.spec.schema import ColumnSpec, DataSpec
 
 TEST_FRACTION = 0.2
+LARGEST_ROW_NUMBER = 10**8  # Excel takes the sine of nothing much larger
 
 
 def dataset(spec: DataSpec, seed: int) -> Dataset:
@@ -39,7 +40,9 @@ def _inline(spec: DataSpec) -> Dataset:
         [Column(f"{letter}{at}".translate(SUBSCRIPTS), values) for at, values in enumerate(given.T, 1)]
         for letter, given in (("x", x), ("y", y))
     )
-    return Dataset(inputs, targets, classes, np.arange(len(x)), np.arange(1, len(x) + 1), inline=True)
+    return Dataset(
+        inputs, targets, classes, _train_rows(spec, len(x)), np.arange(1, len(x) + 1), inline=True, notes=_notes(spec)
+    )
 
 
 def _from_file(spec: DataSpec, seed: int) -> Dataset:
@@ -76,15 +79,24 @@ def _held(spec: DataSpec) -> Dataset:
             raise XlnnError(f"The column {column.name!r} has no values, so it needs a centre and a scale.")
     if any(value is None or value != value for value in targets[0].values):
         raise XlnnError(f"The target {targets[0].name!r} has a missing value. Fill it in.")
-    train = spec.train_rows or list(range(1, count + 1))
-    if len(set(train)) != len(train) or max(train, default=0) > count:
-        raise XlnnError(f"data train_rows must be different positions from 1 to {count}.")
     numbers = spec.row_numbers or list(range(1, count + 1))
     if len(numbers) != count or any(abs(number) > 2**53 for number in numbers):
         raise XlnnError(f"data row_numbers must be {count} row numbers.")
-    notes = [Note(*note) for note in spec.notes if _can_be_worded(Note(*note))]
-    positions = np.array(train, dtype=int) - 1
-    return Dataset(inputs, targets, targets[0].categories, positions, np.array(numbers, dtype=int), notes=notes)
+    if len(set(numbers)) < count or any(abs(number) > LARGEST_ROW_NUMBER for number in numbers):
+        numbers = list(range(1, count + 1))  # the workbook could not tell its rows apart by them
+    train, row_numbers = _train_rows(spec, count), np.array(numbers, dtype=int)
+    return Dataset(inputs, targets, targets[0].categories, train, row_numbers, notes=_notes(spec))
+
+
+def _train_rows(spec: DataSpec, count: int) -> Array:
+    train = spec.train_rows or list(range(1, count + 1))
+    if len(set(train)) != len(train) or max(train, default=0) > count:
+        raise XlnnError(f"data train_rows must be different positions from 1 to {count}.")
+    return np.array(train, dtype=int) - 1
+
+
+def _notes(spec: DataSpec) -> list[Note]:
+    return [Note(*note) for note in spec.notes if _can_be_worded(Note(*note))]
 
 
 def _can_be_worded(note: Note) -> bool:

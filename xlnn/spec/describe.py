@@ -2,6 +2,8 @@
 
 from typing import Any, Final, cast
 
+import numpy as np
+
 from xlnn.columns import Column
 from xlnn.network import Layer
 from xlnn.nn.optimizers import SETTINGS
@@ -29,6 +31,8 @@ def describe(project: Project, with_cells: bool = True) -> Spec:
         training |= vars(schedule) | {"weight_decay": 0.0}
     if data.inline:
         table = DataSpec(task="classification" if data.classes else "regression")
+        if not np.array_equal(data.train, np.arange(data.count)):
+            table.train_rows = (data.train + 1).tolist()
         if with_cells:
             table.X, table.Y = side_by_side(data.inputs).tolist(), side_by_side(data.targets).tolist()
     else:
@@ -37,8 +41,8 @@ def describe(project: Project, with_cells: bool = True) -> Spec:
             targets=[_column(column, with_cells) for column in data.targets],
             train_rows=(data.train + 1).tolist() or None,
             row_numbers=data.row_numbers.tolist() or None,
-            notes=[(note.key, note.fields) for note in data.notes],
         )
+    table.notes = [(note.key, note.fields) for note in data.notes]
     language, layout = cast(Any, project.language), cast(Any, project.layout)
     spec = Spec(format=FORMAT, title=project.title, lang=language, layout=layout, data=table, layers=layers)
     spec.training = TrainingSpec(**training)

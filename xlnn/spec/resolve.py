@@ -115,9 +115,12 @@ def _layers(written: list[LayerSpec], data: Dataset, loss: str, classifies: bool
 
 
 def _require_size(network: Network, kind: Kind, batch: int, rows: int) -> None:
+    limits.require(network.widths[0], limits.INPUTS, "inputs", "Use fewer.")
+    if kind != "steps":
+        width = sum(network.widths) + network.widths[-1]
+        limits.require(width, limits.WIDTH, "inputs, units and outputs", "Use narrower layers.")
     if kind == "prediction":
         limits.require(network.weight_count, limits.MODEL_WEIGHTS, "weights", "Convert a smaller model.")
-        limits.require(network.widths[0], 4 * limits.UNITS, "inputs", "Convert a smaller model.")
         return
     copies = 3 + 2 * len(OPTIMIZERS[network.optimizer].state)
     units = sum(network.widths[1:])

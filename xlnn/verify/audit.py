@@ -4,90 +4,115 @@ Two right engines can part ways at a kink, and a long run magnifies their roundi
 a run of NumPy from the start: each is judged from the operands that the engine itself had.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from xlnn import reference
 from xlnn.columns import Array, Column
-from xlnn.expr.evaluate import as_numbers, as_text, as_texts
+from xlnn.expr.evaluate import as_numbers, as_texts
 from xlnn.project import Project
 from xlnn.sheets.steps_book import step_scope
 from xlnn.training import checkpoints, curve_rows
+from xlnn.verify.judge import LAST_DIGIT, Judge
+from xlnn.verify.labels import category_of, is_missing
 
-# Takes a block's name and its expected value, and returns what the workbook has there.
-# It returns the expected value for a block that has no cells.
-See = Callable[[str, Array], Array]
 Named = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Run:
+    """The training as the workbook has it."""
+
+    history: Named  # each weight and state after 0, 1, 2, … live steps
+    x: Array
+    y: Array
+    scalings: dict[str, Named]
+
+    def state(self, project: Project, at: int | slice | Array) -> Named:
+        return project.network.start | {name: values[at] for name, values in self.history.items()}
 
 
 @dataclass
 class Audit:
     project: Project
-    see: See
-    read: Callable[[str], Array]  # a block's cells, as objects
+    judge: Judge
+    fitted_on: Array  # the rows that the scaling comes from
     _scalings: dict[str, Named] = field(default_factory=dict)
 
     def run(self) -> None:
         with np.errstate(all="ignore"):
-            {"steps": self._steps, "training": self._training, "prediction": self._prediction}[self.project.kind]()
+            if self.project.kind == "prediction":
+                self._prediction()
+            elif self.project.kind == "steps":
+                self._steps(with_losses=True)
+            else:
+                self._results(self._bands(with_losses=True))
 
-    def _within(self, scope: str, suffix: str = "") -> See:
-        return lambda name, value: self.see(f"{scope}_{name}{suffix}" if scope else name + suffix, value)
+    def training(self) -> Run:
+        """Judges only what leads to the final weights."""
+        return (self._steps if self.project.kind == "steps" else self._bands)(with_losses=False)
 
-    def _one_step(self, scope: str, inputs: Named) -> Named:
+    def _within(self, scope: str, suffix: str = "") -> reference.See:
+        return lambda name, value: self.judge.see(f"{scope}_{name}{suffix}" if scope else name + suffix, value)
+
+    def _one_step(self, scope: str, inputs: Named, with_loss: bool = True) -> Named:
         network, see = self.project.network, self._within(scope)
         after = reference.step(network, {name: see(name, value) for name, value in inputs.items()}, see)
-        reference.loss(network, after, self._within(scope, "_new"))
+        if with_loss:
+            reference.loss(network, after, self._within(scope, "_new"))
         return after
 
-    def _number(self, step: int) -> Named:
-        return {"step_number": np.full((1, 1), self.project.schedule.steps_done + step + 1.0)}
+    def _fed(self, step: int | Array, x: Array, y: Array) -> Named:
+        """The batch and the number of a live step, or of a column of them."""
+        batch, number = self.project.batch(step), np.add(step, self.project.schedule.steps_done + 1.0)
+        return {"X": x[batch], "Y": y[batch], "step_number": np.atleast_1d(number)[..., None]}
 
-    def _steps(self) -> None:
+    def _history(self, states: list[Named]) -> Named:
+        return {name: np.array([state[name] for state in states]) for name in states[0] if self._is_updated(name)}
+
+    def _finished(self, history: Named, x: Array, y: Array) -> Run:
+        run = Run(history, x, y, self._scalings)
+        for name in self.project.network.parameter_names:
+            self.judge.see(f"{name}_final", run.state(self.project, -1)[name])
+        return run
+
+    def _steps(self, with_losses: bool) -> Run:
         project = self.project
-        x, y = _numbers(project.data.inputs), _numbers(project.data.targets)
-        state = project.network.start
+        x, y, states = _numbers(project.data.inputs), _numbers(project.data.targets), [project.network.start]
         for step in range(project.schedule.steps):
-            batch = project.batch(step)
-            state = self._one_step(step_scope(step), state | {"X": x[batch], "Y": y[batch]} | self._number(step))
+            states.append(self._one_step(step_scope(step), states[-1] | self._fed(step, x, y), with_losses))
+        return self._finished(self._history(states), x, y)
 
-    def _training(self) -> None:
-        project, network, data, steps = (
-            self.project,
-            self.project.network,
-            self.project.data,
-            self.project.schedule.steps,
-        )
+    def _bands(self, with_losses: bool) -> Run:
+        network, data, steps = self.project.network, self.project.data, self.project.schedule.steps
         x, y = self._encoded("input", "data_X", data.inputs), self._encoded("target", "data_Y", data.targets)
         y = y[:, -network.widths[-1] :]
-        batches = project.batch(np.arange(steps)[:, None])
-        self._one_step("", network.start | {"X": x[batches[0]], "Y": y[batches[0]]} | self._number(0))
+        self._one_step("", network.start | self._fed(0, x, y), with_losses)
+        history = {}
+        for name in filter(self._is_updated, network.start):
+            if (later := self.judge.found(f"run_{name}_new")) is None:  # the bands cannot be found, only their end
+                states = [network.start]
+                for step in range(steps):
+                    states.append(reference.step(network, states[-1] | self._fed(step, x, y)))
+                return self._finished(self._history(states), x, y)
+            history[name] = np.concatenate([self.judge.see(f"start_{name}", network.start[name])[None], later])
+        before = network.start | {name: values[:-1] for name, values in history.items()}
+        reference.step(network, before | self._fed(np.arange(steps)[:, None], x, y), self._within("run"))
+        return self._finished(history, x, y)
 
-        # Each weight and state after 0, 1, 2, … live steps, as the engine has them
-        history = {
-            name: np.concatenate([self.see(f"start_{name}", value)[None], as_numbers(self.read(f"run_{name}_new"))])
-            for name, value in network.start.items()
-            if self._is_updated(name)
-        }
-
-        def state(at: int | slice | Array) -> Named:
-            return network.start | {name: values[at] for name, values in history.items()}
-
-        numbers = {"step_number": self._number(0)["step_number"] + np.arange(steps)[:, None, None]}
-        reference.step(network, state(slice(-1)) | {"X": x[batches], "Y": y[batches]} | numbers, self._within("run"))
-
+    def _results(self, run: Run) -> None:
+        project, schedule, x, y = self.project, self.project.schedule, run.x, run.y
         for use, rows in curve_rows(project).items():
-            given = state(np.array(checkpoints(steps))) | {"X": x[rows], "Y": y[rows], "weight_decay": np.zeros(1)}
-            reference.loss(network, given, self._within(f"curve_{use}"))
-        shown = self.read("step_shown").item()
-        if shown in range(project.schedule.steps_done + 1, project.schedule.last_step + 1):
-            at = int(shown) - project.schedule.steps_done - 1
-            self._one_step("shown", state(at) | {"X": x[batches[at]], "Y": y[batches[at]]} | self._number(at))
-
-        final = {name: self.see(f"{name}_final", state(-1)[name]) for name in network.parameter_names}
-        self._scores(self._answers("scored", "scored_answer", final, x), y)
+            given = run.state(project, np.array(checkpoints(schedule.steps))) | {"X": x[rows], "Y": y[rows]}
+            reference.loss(project.network, given | {"weight_decay": np.zeros(1)}, self._within(f"curve_{use}"))
+        shown = self.judge.read("step_shown").item()
+        if shown in range(schedule.steps_done + 1, schedule.last_step + 1):
+            at = int(shown) - schedule.steps_done - 1
+            self._one_step("shown", run.state(project, at) | self._fed(at, x, y))
+        final = {name: as_numbers(self.judge.read(f"{name}_final")) for name in project.network.parameter_names}
+        self._scores(self._answers("scored", final, x), y)
         self._predict(final)
 
     def _is_updated(self, name: str) -> bool:
@@ -99,73 +124,105 @@ class Audit:
         data = self.project.data
         self._scalings = {"input": _fixed(data.inputs), "target": _fixed(data.targets)}
         self._predict(self.project.network.start)
-        self._answers("", "answer", self.project.network.start, as_numbers(self.read("X")))
+        self._answers("", self.project.network.start, as_numbers(self.judge.read("X")))
 
     def _encoded(self, side: str, name: str, columns: list[Column]) -> Array:
-        values, data = _numbers(columns), self.project.data
-        if data.inline:
+        values, see = _numbers(columns), self.judge.see
+        if self.project.data.inline:
             return values
+        slack: Array | float = 0
         if columns[0].scaling:
             rows = _fixed(columns)
         else:
-            mean, deviation = np.array([reference.fit_scaling(column) for column in values[data.train].T]).T[:, None]
+            mean, deviation = np.array([reference.fit_scaling(c) for c in values[self.fitted_on].T]).T[:, None]
             is_category = np.array([bool(column.categories) for column in columns for _ in range(column.width)])
             rows = {
                 "fill": mean,
                 "centre": np.where(is_category, 0, mean),
                 "scale": np.where(is_category, 1, deviation),
             }
-        self._scalings[side] = {key: self.see(f"{side}_{key}", row) for key, row in rows.items()}
-        return self.see(name, reference.scaled(values, **self._scalings[side]))
+            slack = LAST_DIGIT * np.abs(mean)
+            if self.judge.found(f"{side}_rough_means") is None:  # format 1, whose STDEVP loses digits in IronCalc
+                slack = slack * (1 + 100 * np.abs(mean) / deviation)
+        self._scalings[side] = {key: see(f"{side}_{key}", row, slack * (key == "scale")) for key, row in rows.items()}
+        return see(name, *self._scaled(side, values))
 
-    def _answers(self, scope: str, answer: str, weights: Mapping[str, Array], x: Array) -> Array:
+    def _scaled(self, side: str, values: Array) -> tuple[Array, Array]:
+        """The network's numbers, and what the centre's last digit is worth in them."""
+        rows = self._scalings[side]
+        return reference.scaled(values, **rows), 2 * LAST_DIGIT * np.abs(rows["centre"] / rows["scale"])
+
+    def _answers(self, scope: str, weights: Mapping[str, Array], x: Array) -> Array:
         """Checks a forward pass and its answers. Returns the values, or the classes' numbers."""
         data, see = self.project.data, self._within(scope)
         outputs = reference.forward(self.project.network, {**weights, "X": x}, see)[1][-1]
         if not data.classes:
             scaling = {"scale": np.ones(1), "centre": np.zeros(1)} if data.inline else self._scalings["target"]
-            return self.see(answer, outputs * scaling["scale"] + scaling["centre"])
+            return see("answer", outputs * scaling["scale"] + scaling["centre"])
         # Between outputs that differ only by rounding, the engine's choice stands.
-        chosen, expected = as_numbers(self.read(f"{scope}_class" if scope else "class")), reference.class_of(outputs)
-        both = np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
-        tied = (np.arange(1, both.shape[1] + 1) == chosen) & (both >= both.max(axis=1, keepdims=True) - 1e-12)
-        unknown = np.isnan(outputs).any(axis=1, keepdims=True)
-        numbers = see("class", np.where(unknown, np.nan, np.where(tied.any(axis=1, keepdims=True), chosen, expected)))
-        labels = [data.classes[int(n) - 1] if 1 <= n <= len(data.classes) else np.nan for n in numbers.ravel()]
-        self.see(answer, np.array(labels, dtype=object)[:, None])
+        chosen, expected = self.judge.found(f"{scope}_class" if scope else "class"), reference.class_of(outputs)
+        if chosen is not None:
+            both = np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
+            tied = (np.arange(1, both.shape[1] + 1) == chosen) & (both >= both.max(axis=1, keepdims=True) - 1e-12)
+            expected = np.where(tied.any(axis=1, keepdims=True), chosen, expected)
+        numbers = see("class", np.where(np.isnan(outputs).any(axis=1, keepdims=True), np.nan, expected))
+        see("answer", self._labels(numbers))
         return numbers
 
+    def _labels(self, numbers: Array) -> Array:
+        classes = self.project.data.classes or ()
+        labels = [classes[int(n) - 1] if 1 <= n <= len(classes) else np.nan for n in numbers.ravel()]
+        return np.array(labels, dtype=object)[:, None]
+
     def _scores(self, answers: Array, y: Array) -> None:
-        data = self.project.data
+        data, see = self.project.data, self.judge.see
         actual = reference.class_of(y) if data.classes else _numbers(data.targets)
+        blur = 2 * LAST_DIGIT * np.abs(actual).max()  # of each error, where the values are large beside their spread
         for use, rows in data.uses.items():
             if data.classes:
                 right = answers[rows] == actual[rows]
-                scores = {"correct": right.sum(), "accuracy": right.mean()}
+                scores = {"correct": (right.sum(), 0), "accuracy": (right.mean(), 0)}
             else:
-                scores = {"rmse": np.sqrt(np.mean((answers[rows] - actual[rows]) ** 2))}
+                scores = {"rmse": (np.sqrt(np.mean((answers[rows] - actual[rows]) ** 2)), blur)}
                 if np.ptp(actual[rows], axis=0).any():
-                    scores["rsq"] = reference.r_squared(actual[rows], answers[rows])
-            for name, score in scores.items():
-                self.see(f"{name}_{use}", np.full((1, 1), score if np.isfinite(answers).all() else np.nan))
+                    rsq = reference.r_squared(actual[rows], answers[rows])
+                    scores["rsq"] = (rsq, 4 * blur * (2 - rsq) / np.sqrt(actual[rows].var(axis=0).mean()))
+            for name, (score, slack) in scores.items():
+                see(f"{name}_{use}", np.full((1, 1), score if np.isfinite(answers).all() else np.nan), slack)
         if data.classes:
             numbers, rows = np.arange(1, len(data.classes) + 1), data.uses.get("test", data.train)
-            self.see("confusion", (actual[rows] == numbers).T.astype(float) @ (answers[rows] == numbers))
+            see("confusion", (actual[rows] == numbers).T.astype(float) @ (answers[rows] == numbers))
 
     def _predict(self, weights: Mapping[str, Array]) -> None:
-        data, typed = self.project.data, self.read("predict_input")
-        parts = []
-        for at, column in enumerate(data.inputs):
-            if not column.categories:
-                parts.append(as_numbers(typed[:, at : at + 1]))
-                continue
-            hot = reference.one_hot(as_texts(typed[:, at]), [as_text(label) for label in column.categories])
-            parts.append(np.where(hot.any(axis=1, keepdims=True), hot, np.nan))
-        x = np.hstack(parts)
-        if not data.inline:
-            x = (x - self._scalings["input"]["centre"]) / self._scalings["input"]["scale"]
+        data, typed = self.project.data, self.judge.read("predict_input")
+        parts = [_typed(column, typed[:, at], fills=not data.inline) for at, column in enumerate(data.inputs)]
+        values, is_plain, is_filled = (np.hstack(arrays) for arrays in zip(*parts, strict=True))
+        x, slack = (values, np.zeros(1)) if data.inline else self._scaled("input", values)
+        x = np.where(np.isnan(values) & ~is_filled | (typed == "").all(axis=1, keepdims=True), np.nan, x)
+        # Programs differ in what else they take for a label, such as a date, and format 1 takes only plain cells.
+        found = self.judge.found("predict_X")
+        found = np.full(x.shape, np.nan) if found is None else found
+        x = np.where(~is_plain & np.isnan(found + x).any(axis=1, keepdims=True), found, x)
+        x = self.judge.see("predict_X", x, slack).copy()
         x[np.isnan(x).any(axis=1)] = np.nan  # no answer at all is expected in those rows
-        self._answers("typed", "predict_output", weights, x)
+        answers = self._answers("typed", weights, x)
+        self.judge.see("predict_output", self._labels(answers) if data.classes else answers)
+
+
+def _typed(column: Column, cells: Array, fills: bool) -> tuple[Array, Array, Array]:
+    """A column of Predict before scaling, which of its cells are plainly what they say, and which are filled in."""
+    if column.categories:
+        values = reference.one_hot(
+            np.array([category_of(c, column.categories) for c in cells], object), column.categories
+        )
+        is_plain = np.array([type(cell) is not bool and cell in column.categories for cell in cells])
+    else:
+        values = as_numbers(cells[:, None])
+        is_plain = ~np.isnan(values[:, 0])
+    is_filled = np.zeros(len(cells), bool)
+    if fills and (as_texts(column.values) == "" if column.categories else np.isnan(column.values)).any():
+        is_filled = np.array([is_missing(cell, not column.categories) for cell in cells])
+    return values, np.tile(is_plain[:, None], column.width), np.tile(is_filled[:, None], column.width)
 
 
 def _numbers(columns: list[Column]) -> Array:

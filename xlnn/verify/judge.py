@@ -8,19 +8,21 @@ import numpy as np
 
 from xlnn.columns import Array
 from xlnn.expr.evaluate import Values, as_numbers, as_texts
-from xlnn.expr.node import Block, Expr, operands
+from xlnn.expr.node import Block, Deferred, operands
 from xlnn.verify.report import Report, WrongCell
 from xlnn.verify.survey import Survey, first
 from xlnn.xlsx.engines import EQUALS_ZERO, ERRORS
 from xlnn.xlsx.saved import Cells
 
 TOLERANCE = 1e-9  # × max(1, |expected|)
+LAST_DIGIT = 1e-14  # of a number that a program has saved with 15 digits
 OVERFLOW = 1e150  # its square is near the largest number there is
 _SUMS = re.compile(r"Z_(\d+|out)$")
 
 
 class Judge:
     def __init__(self, survey: Survey, cells: Cells, engine: str) -> None:
+        """`engine` is empty for saved values, which any program may have worked out."""
         self.survey, self.book, self.engine = survey, survey.book, engine
         self.read = cache(lambda key: survey.spot(key).read(cells))
         self._numbers = cache(lambda key: as_numbers(self.read(key)))
@@ -28,8 +30,15 @@ class Judge:
         self._not_numbers: set[str] = set()  # blocks whose only fault is errors or text in place of numbers
         self._diverged = False
 
-    def see(self, key: str, expected: Array) -> Array:
-        """Judges a block, and returns the workbook's numbers for it; or, if it has no cells, the expected ones."""
+    def found(self, key: str) -> Array | None:
+        """A block's numbers, if the workbook has it."""
+        return self._numbers(key) if key in self.survey.blocks else None
+
+    def see(self, key: str, expected: Array, slack: Array | float = 0) -> Array:
+        """Judges a block, and returns the workbook's numbers for it; or, if it has no cells, the expected ones.
+
+        `slack` is allowed beyond the tolerance, where the last digits of an operand count for more.
+        """
         if expected.dtype != object:
             self._diverged |= bool((np.abs(expected) >= OVERFLOW).any())
         if key not in self.survey.blocks:
@@ -39,13 +48,15 @@ class Judge:
         if expected.dtype == object:
             wrong = as_texts(found) != as_texts(expected)
         else:
-            wrong = _differ(self._numbers(key), expected)
+            wrong = _differ(self._numbers(key), expected, slack)
             if key.startswith(("typed_", "predict_")):  # on Predict, NaN stands for a row that should have no answer
                 wrong |= np.isnan(expected) & (found != "")
         self._record(key, wrong, expected)
         numbers = self._numbers(key)
         # A weighted sum goes on as the engine compares it, so that it falls on the same side of a kink.
-        return np.where(np.abs(numbers) < EQUALS_ZERO[self.engine], 0.0, numbers) if _SUMS.search(key) else numbers
+        return (
+            np.where(np.abs(numbers) < EQUALS_ZERO.get(self.engine, 0), 0.0, numbers) if _SUMS.search(key) else numbers
+        )
 
     def judge_the_rest(self) -> None:
         """Copies, chart data and the teaching sheets' own sums are held against their definitions.
@@ -59,23 +70,31 @@ class Judge:
             found, numbers = self.read(key), self._numbers(key)
             expected = np.full(found.shape, "a value", dtype=object)
             wrong = np.zeros(found.shape, bool)
-            if self.book.places[block].is_single and not block.magnifies_rounding:
-                expected = np.broadcast_to(self._from_operands(block), found.shape)
+            if self.book.places[block].is_single and block.repeatable and (known := self._operands(block)) is not None:
+                expected = np.broadcast_to(Values(known)[block.expr], found.shape)
                 wrong = _differ(numbers, as_numbers(expected))
+                if wrong.any() and any(np.isin(self.read(operand.key), ERRORS).any() for operand in known):
+                    wrong[:] = False  # nothing is expected of a cell whose operands are errors
+                elif wrong.any():
+                    wrong = _differ(numbers, as_numbers(expected), _rounding(block, known, as_numbers(expected)))
             if np.isnan(numbers).any():
                 wrong |= np.isin(found, ERRORS) & (found != expected)  # a user's own label may look like an error
             self._record(key, wrong, expected)
 
-    def _from_operands(self, block: Block) -> Array:
-        known: dict[Expr, Array] = {}
+    def _operands(self, block: Block) -> dict[Block, Array] | None:
+        """The engine's values for all that a block reads, or None if the workbook lacks some of that."""
+        known: dict[Block, Array] = {}
         pending = operands(block.expr)
         while pending:
             operand = pending.pop()
-            if operand not in self.book.places:
-                pending += operands(operand.expr)
-            elif operand.key in self.survey.blocks:
+            place = self.book.places.get(operand)
+            if place and operand.key in self.survey.blocks:
                 known[operand] = self._as_built(operand)
-        return Values(known)[block.expr]
+            elif place and (place.style is not None or isinstance(operand.expr, Deferred)):
+                return None
+            else:
+                pending += operands(operand.expr)
+        return known
 
     def _as_built(self, operand: Block) -> Array:
         """The engine's values in the shape that formulas were written for, whatever has been inserted since."""
@@ -110,10 +129,29 @@ class Judge:
         )
 
 
-def _differ(found: Array, expected: Array) -> Array:
+def _rounding(block: Block, known: dict[Block, Array], expected: Array) -> Array:
+    """How far a block moves with its operands' last digits, and with those that an engine may compare as 0."""
+    random = np.random.default_rng(0)
+
+    def shaken(values: Array) -> Array:
+        exact = (values == values.round()) & (np.abs(values) < 1 / LAST_DIGIT)  # such as counts and positions
+        return np.where(exact, values, values * (1 + LAST_DIGIT * random.choice([-1, 1], values.shape)))
+
+    def flushed(values: Array) -> Array:
+        return np.where(np.abs(values) < max(EQUALS_ZERO.values()), 0.0, values)
+
+    moves = []
+    for change in (shaken, shaken, shaken, flushed):
+        changed = {operand: cells if cells.dtype == object else change(cells) for operand, cells in known.items()}
+        moves.append(np.abs(as_numbers(Values(changed)[block.expr]) - expected))
+    return 4 * np.fmax.reduce(moves)
+
+
+def _differ(found: Array, expected: Array, slack: Array | float = 0) -> Array:
     """Nothing is expected of a cell whose operands are errors."""
     with np.errstate(all="ignore"):
-        return np.isfinite(expected) & ~(np.abs(found - expected) <= TOLERANCE * np.maximum(1, np.abs(expected)))
+        allowed = TOLERANCE * np.maximum(1, np.abs(expected)) + np.nan_to_num(slack)
+        return np.isfinite(expected) & ~(np.abs(found - expected) <= allowed)
 
 
 def _plain(value: Any) -> float | str:

@@ -12,10 +12,14 @@ class WrongCell:
     expected: float | str
     lost_formula: bool = False
 
-    def __str__(self) -> str:
+    @property
+    def difference(self) -> str:
         found, expected = (f"{v:.15g}" if isinstance(v, float) else v or "nothing" for v in (self.found, self.expected))
+        return f"found {found}, expected {expected}"
+
+    def __str__(self) -> str:
         lost = "the cell has lost its formula; " if self.lost_formula else ""
-        return f"{self.block} at {self.address}: {lost}found {found}, expected {expected}"
+        return f"{self.block} at {self.address}: {lost}{self.difference}"
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,15 @@
 """A workbook that xlnn wrote, as its user has since saved it. Everything is found by name, never by address."""
 
 import json
+from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from xlnn.columns import Array
 from xlnn.errors import XlnnError
-from xlnn.sheets.compose import DESCRIPTION
-from xlnn.spec.describe import FORMAT
+from xlnn.sheets.compose import DESCRIPTION, FORMAT
 from xlnn.xlsx.model import Area, sheet_prefix
 from xlnn.xlsx.read import Package
 from xlnn.xlsx.saved import Cells, stored_cells
@@ -21,6 +21,10 @@ class Spot(NamedTuple):
     sheet: str
     rows: Array
     columns: Array
+
+    @classmethod
+    def of(cls, area: Area) -> Self:
+        return cls(area.sheet, area.top + np.arange(area.height), area.left + np.arange(area.width))
 
     def address(self, index: tuple[int, ...]) -> str:
         cell = Area(self.sheet, int(self.rows[index[:-1]]), int(self.columns[index[-1]])).cells()
@@ -35,9 +39,9 @@ class Stored:
     def __init__(self, path: Path) -> None:
         self.path, self.package = path, Package(path)
         self.cells = stored_cells(path)
-        if not self.package.names.get(DESCRIPTION):
-            raise XlnnError(f"{path} is not an xlnn workbook, or its hidden sheet “xlnn” has been deleted.")
-        text = "".join(str(piece)[1:-1] for piece in self.find(DESCRIPTION).read(self.cells).ravel())
+        description = self._find_description()
+        self.names = self.package.listed_names(description.sheet) | self.package.names
+        text = "".join(str(piece)[1:-1] for piece in description.read(self.cells).ravel())
         try:
             self.description: dict[str, Any] = json.loads(text)
             self.kind: str = self.description["kind"]
@@ -49,15 +53,25 @@ class Stored:
                 f"{path} is in format {self.description['format']}, newer than this xlnn reads. Upgrade xlnn."
             )
 
+    def _find_description(self) -> Spot:
+        """By its name or, if that has been lost, by how it starts."""
+        if area := self.package.names.get(DESCRIPTION):
+            return Spot.of(area)
+        for sheet in reversed(self.package.sheets):
+            if str(self.cells(sheet, [1], [1])[0]).startswith('|{"format"'):
+                height = next(row for row in count(1) if self.cells(sheet, [row + 1], [1]) == [""])
+                return Spot.of(Area(sheet, 1, 1, height))
+        raise XlnnError(f"{self.path} is not an xlnn workbook, or its hidden sheet “xlnn” has been deleted.")
+
     def damaged(self) -> XlnnError:
         return XlnnError(f"{self.path}: the description on its hidden sheet “xlnn” is damaged. Use an earlier copy.")
 
     def find(self, name: str, shape: tuple[int, int] | None = None) -> Spot:
         """Empty rows and columns that were inserted into the block are passed over."""
-        area = self.package.names.get(name)
+        area = self.names.get(name)
         if area is None:
             raise XlnnError(f"{self.path}: the name {name} or its cells have been deleted. Undo that, or build again.")
-        spot = Spot(area.sheet, area.top + np.arange(area.height), area.left + np.arange(area.width))
+        spot = Spot.of(area)
         if shape and shape != (area.height, area.width):
             spot = self._without_gaps(spot, shape)
             if shape != (len(spot.rows), len(spot.columns)):
@@ -67,10 +81,11 @@ class Stored:
                 )
         return spot
 
-    def beside(self, rows: Array, name: str, width: int) -> Spot:
-        """A block whose rows are known from another on the same rows."""
-        spot = self.find(name)._replace(rows=rows)
-        return spot if len(spot.columns) == width else self.find(name, (len(rows), width))
+    def columns_of(self, name: str, width: int) -> Array:
+        """Its headings tell which columns were inserted, as its own cells may all be blank."""
+        if self.names.get(f"{name}_names"):
+            return self.find(f"{name}_names", (1, width)).columns
+        return self.find(name, (len(self.find(name).rows), width)).columns
 
     def _without_gaps(self, spot: Spot, shape: tuple[int, int]) -> Spot:
         used = (spot.read(self.cells) != "") | self.has_formula(spot)

@@ -7,21 +7,36 @@ import numpy as np
 from xlnn.columns import Array
 from xlnn.errors import XlnnError
 from xlnn.expr.evaluate import as_numbers
-from xlnn.expr.node import Constant, Expr, Stack
+from xlnn.expr.node import Block, Constant, Expr, Stack
 from xlnn.project import Project
 from xlnn.sheets.compose import compose
 from xlnn.sheets.predict import ROWS
 from xlnn.verify.stored import Spot, Stored
 
+ROW_GUIDES = {"predict_input": "predict_filled", "data_inputs": "data_row"}
+
 
 class Survey:
     def __init__(self, stored: Stored, project: Project) -> None:
         self.stored = stored
-        self.book = compose(project, self._predict_rows() if stored.package.names.get("predict_filled") else ROWS)
-        # A helper block that a workbook from an earlier release does not have is passed over.
-        names = stored.package.names
-        self.blocks = {key: block for key, block in self.book.named().items() if block.public or key in names}
+        names = stored.names
+        self.book = compose(project, self._predict_rows() if names.get("predict_filled") else ROWS)
+        self.blocks = {key: block for key, block in self.book.named().items() if self._is_there(key, block)}
+        # Where a later step's hidden names are lost, the final weights still have public ones.
+        self.blocks |= {name: block for name, block in self.book.aliases.items() if block.key not in self.blocks}
         self.spot = cache(self._spot)
+
+    def _is_there(self, key: str, block: Block) -> bool:
+        """A helper block that the workbook lacks, or has in another shape, is passed over.
+
+        It may be from an earlier release, or a chart's sample of rows that have since been edited.
+        """
+        if block.public and not block.scope:
+            return True
+        area = self.stored.names.get(key)
+        if area and self.book.places[block].sheet is self.book.backstage:
+            return (area.height, area.width) == block.shape
+        return key in self.stored.names
 
     def _predict_rows(self) -> int:
         """Rows may have been deleted from the prepared ones, or inserted among them."""
@@ -42,25 +57,19 @@ class Survey:
                 )
             return Spot(strip.sheet, tops[:, None], strip.columns[:1])
         if place.numbered_by:
-            strip, rows = stored.find(key), self.spot(place.numbered_by.key).rows + np.arange(block.shape[0])
+            strip, numbers = stored.find(key), place.numbered_by.key
+            down = strip.rows[0] - stored.find(numbers).rows[0]  # a band that is wider than a sheet has tiers
+            rows = self.spot(numbers).rows + down + np.arange(block.shape[0])
             return Spot(strip.sheet, rows, strip.columns[0] + np.arange(block.shape[1]))
-        if key == "predict_input":  # its own rows may be blank, so they cannot tell which were inserted
-            return stored.beside(self.spot("predict_filled").rows, key, block.shape[1])
-        if key == "data_inputs" and "data_row" in self.blocks:
-            return stored.beside(self.spot("data_row").rows, key, block.shape[1])
+        # The user's own cells may be blank, so they cannot tell which rows and columns were inserted.
+        if (guide := ROW_GUIDES.get(key, "")) in self.blocks:
+            return self.spot(guide)._replace(columns=stored.columns_of(key, block.shape[1]))
         return stored.find(key, block.shape)
 
     def lost_formulas(self, key: str) -> Array:
         """Which of a block's cells should hold a formula and do not."""
         block = self.blocks[key]
         return np.zeros(1, bool) if block.constant else _computed(block.expr) & ~self.stored.has_formula(self.spot(key))
-
-    def require_formulas(self) -> None:
-        """Refuses a workbook whose results no longer follow from its inputs. Whole sheets may have been deleted."""
-        for key in filter(self.stored.package.names.get, self.blocks):
-            if (lost := self.lost_formulas(key)).any():
-                address = self.spot(key).address(first(lost))
-                raise XlnnError(f"{self.stored.path}: {address} in {key} has lost its formula. Undo that edit first.")
 
 
 def first(cells: Array) -> tuple[int, ...]:

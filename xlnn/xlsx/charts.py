@@ -5,7 +5,7 @@ from math import isfinite
 from typing import Any
 
 from openpyxl.chart import ScatterChart
-from openpyxl.chart.data_source import AxDataSource, NumDataSource, NumFmt, NumRef
+from openpyxl.chart.data_source import AxDataSource, NumDataSource, NumFmt, NumRef, StrData, StrRef, StrVal
 from openpyxl.chart.label import DataLabelList
 from openpyxl.chart.layout import Layout, ManualLayout
 from openpyxl.chart.legend import Legend, LegendEntry
@@ -69,7 +69,7 @@ def _series(series: Series) -> XYSeries:
         )
         marker = Marker(symbol=symbol, size=series.marker_size, spPr=look)
     drawn = XYSeries(
-        tx=SeriesLabel(v=_label(series.name)),
+        tx=_name(series),
         spPr=GraphicalProperties(ln=line),
         marker=marker,
         xVal=AxDataSource(numRef=NumRef(series.x.area.reference)),
@@ -80,6 +80,13 @@ def _series(series: Series) -> XYSeries:
         others: Any = dict.fromkeys(["showLegendKey", "showVal", "showCatName", "showPercent", "showBubbleSize"], False)
         drawn.dLbls = DataLabelList(dLblPos="ctr", showSerName=True, **others)
     return drawn
+
+
+def _name(series: Series) -> SeriesLabel:
+    if not series.name_cell:
+        return SeriesLabel(v=_label(series.name))
+    cached = StrData(ptCount=1, pt=[StrVal(idx=0, v=_label(series.name))])
+    return SeriesLabel(strRef=StrRef(series.name_cell.reference, strCache=cached))
 
 
 def completed(xml: bytes, chart: Chart) -> bytes:

@@ -104,6 +104,7 @@ class Series(NamedTuple):
     outline: str = ""  # of the markers
     labelled: bool = False  # the name is written on each marker
     in_legend: bool = True
+    name_cell: Area | None = None  # the name follows this cell
 
 
 class Axis(NamedTuple):
@@ -139,6 +140,7 @@ class Worksheet:
     validations: list[Validation] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
     frozen: tuple[int, int] | None = None  # the first cell that scrolls
+    filtered: Area | None = None  # a table and its headings, which get arrows to sort and filter by
     zoom: int = 100
     one_page: bool = False  # in height too; every sheet prints one page wide
 

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from html import unescape
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -9,12 +10,14 @@ import numpy as np
 from openpyxl.utils import column_index_from_string
 
 from xlnn.columns import Array
-from xlnn.xlsx.model import MAX_COLUMNS, MAX_ROWS, Area
+from xlnn.xlsx.model import MAX_COLUMNS, MAX_ROWS, Area, sheet_prefix
 from xlnn.xlsx.values import MAX_SHEET_AREA, open_package, reading, sheet_parts, whole_rows
 
 _REFERENCE = re.compile(r"(?:'(.+)'|([^'!]+))!\$?([A-Z]{1,3})\$?(\d{1,7})(?::\$?([A-Z]{1,3})\$?(\d{1,7}))?", re.DOTALL)
 # A search of the XML itself, which is twenty times faster than any parser that visits every cell.
 _FORMULA = re.compile(rb' r="([A-Z]{1,3})(\d{1,7})"[^>/]*>\s*<(?:\w+:)?f\b([^>]*)>')
+_COUNTS_ROWS = re.compile(rb">([^<>]+&amp;ROWS\([^<]+)<")
+_LISTED_NAME = re.compile(r'"(\w+) "&ROWS\((.+)\)', re.DOTALL)
 _ARRAY_END = re.compile(rb'ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
 
 
@@ -23,9 +26,16 @@ class Package:
         self.path = path
         with open_package(path) as package, reading(path):
             self._parts = sheet_parts(package)
-            entries = ElementTree.fromstring(package.read("xl/workbook.xml")).iterfind("{*}definedNames/{*}definedName")
-        # A name whose cells have been deleted is there, with no area.
-        self.names = {e.get("name", ""): self._area(e.text or "") for e in entries if e.get("localSheetId") is None}
+            root = ElementTree.fromstring(package.read("xl/workbook.xml"))
+        self.sheets = list(self._parts)
+        # A name whose cells have been deleted is there, with no area. One that a sheet keeps to itself is Sheet!name.
+        self.names: dict[str, Area | None] = {}
+        for entry in root.iterfind("{*}definedNames/{*}definedName"):
+            area = self._area(entry.text or "")
+            owner = "" if entry.get("localSheetId") is None else f"{area.sheet if area else ''}!"
+            self.names[owner + entry.get("name", "")] = area
+        # Scripts ask for this, since they do not work out the results of their edits.
+        self.asks_to_recalculate = any(e.get("fullCalcOnLoad") in ("1", "true") for e in root.iterfind("{*}calcPr"))
         self._formulas: dict[str, Array] = {}
 
     def _area(self, reference: str) -> Area | None:
@@ -36,6 +46,15 @@ class Package:
         height, width = int(match[6] or top) - top + 1, _column(match[5] or match[3]) - left + 1
         sound = sheet in self._parts and min(top, height, width) > 0 and height * width <= MAX_SHEET_AREA
         return Area(sheet, top, left, height, width) if sound else None
+
+    def listed_names(self, sheet: str) -> dict[str, Area | None]:
+        """The ranges that a sheet lists in formulas such as ="data_row "&ROWS(Data!A9:A158)."""
+        with open_package(self.path) as package, reading(self.path):
+            texts = [unescape(text.decode()) for text in _COUNTS_ROWS.findall(package.read(self._parts[sheet]))]
+        # Some programs leave out the sheet's name from a range on the same sheet.
+        own = sheet_prefix(sheet)
+        listed = filter(None, map(_LISTED_NAME.fullmatch, texts))
+        return {entry[1]: self._area(entry[2] if "!" in entry[2] else own + entry[2]) for entry in listed}
 
     def has_formula(self, sheet: str, rows: Array, columns: Array) -> Array:
         """Whether each cell holds a formula, or lies in an array formula."""

@@ -14,20 +14,19 @@ from xlnn.xlsx.values import open_package
 SEAL_PART = "docProps/core.xml"
 
 
-def with_seal(properties: bytes, package: zipfile.ZipFile, command: str) -> bytes:
+def with_seal(properties: bytes, package: zipfile.ZipFile, mark: str) -> bytes:
     element = b'<dc:identifier xmlns:dc="http://purl.org/dc/elements/1.1/">%b</dc:identifier>'
     body, closing = properties.rsplit(b"</", 1)
-    return body + element % _digest(package, properties + command.encode()) + b"</" + closing
+    return body + element % _digest(package, properties + mark.encode()) + b"</" + closing
 
 
-def is_sealed(path: Path, command: str) -> bool:
-    """Whether that command wrote the file, and nothing has changed it."""
+def is_sealed(path: Path, *marks: str) -> bool:
+    """Whether the file was sealed with one of the marks, and nothing has changed it."""
     try:
         with open_package(path) as package:
             properties = package.read(SEAL_PART)
-            return properties == with_seal(
-                re.sub(rb"<dc:identifier.*</dc:identifier>", b"", properties), package, command
-            )
+            unsealed = re.sub(rb"<dc:identifier.*</dc:identifier>", b"", properties)
+            return any(properties == with_seal(unsealed, package, mark) for mark in marks)
     except (XlnnError, KeyError, ValueError, OSError, zipfile.BadZipFile):
         return False
 

@@ -12,7 +12,8 @@ from openpyxl.utils import get_column_letter
 
 from xlnn.columns import Array
 from xlnn.errors import XlnnError
-from xlnn.xlsx.model import MAX_COLUMNS, MAX_ROWS, Area, Cells, Formulas, Style, Worksheet
+from xlnn.xlsx.extent import require_fit
+from xlnn.xlsx.model import MAX_COLUMNS, Area, Cells, Formulas, Style, Worksheet
 from xlnn.xlsx.strings import Strings, escape
 
 CELLS_AT_ONCE = 40_000
@@ -25,11 +26,7 @@ Pieces = tuple[Array, Array, Array]  # for each cell: its position, the XML afte
 def used_area(sheet: Worksheet) -> Area:
     ends = [*sheet.labels, *((int(c.rows[-1]), c.left + c.values.shape[1] - 1) for c in sheet.cells), (1, 1)]
     height, width = max(row for row, _ in ends), max(column for _, column in ends)
-    if height > MAX_ROWS or width > MAX_COLUMNS:
-        raise XlnnError(
-            f"The sheet {sheet.title!r} would need {height:,} rows and {width:,} columns, and a sheet has "
-            f"{MAX_ROWS:,} and {MAX_COLUMNS:,}. Use a smaller network, a smaller batch or fewer live steps."
-        )
+    require_fit(sheet.title, height, width)
     return Area(sheet.title, 1, 1, height, width)
 
 

@@ -43,8 +43,8 @@ class _Font(Font):
 _Font.__nested__ = Font.__nested__
 
 
-def write_workbook(workbook: Workbook, file: IO[bytes], sealed_by: str = "") -> None:
-    """With `sealed_by`, the file records that it is as written, so that this command may replace it unasked."""
+def write_workbook(workbook: Workbook, file: IO[bytes], seal: str = "") -> None:
+    """With the mark of a `seal`, the file records that it is as written."""
     package, style_ids = _empty_package(workbook)
     sheets = {f"xl/worksheets/sheet{number}.xml": sheet for number, sheet in enumerate(workbook.sheets, 1)}
     drawn = (chart for sheet in workbook.sheets for chart in sheet.charts)
@@ -70,7 +70,7 @@ def write_workbook(workbook: Workbook, file: IO[bytes], sealed_by: str = "") -> 
                 add(name, [xml.replace(closing, mention + closing) if mention else xml])
         add(strings.PART, [texts.xml()])
         properties = parts.read(SEAL_PART)
-        add(SEAL_PART, [with_seal(properties, out, sealed_by) if sealed_by else properties])
+        add(SEAL_PART, [with_seal(properties, out, seal) if seal else properties])
         for entry in out.infolist():
             entry.create_system = 0  # otherwise it tells Windows from Unix
 
@@ -113,6 +113,8 @@ def _add_sheet(book: Any, sheet: Worksheet, formats: dict[str, int]) -> Any:
         page.column_dimensions[get_column_letter(column)].width = width
     if sheet.frozen:
         page.freeze_panes = Area("", *sheet.frozen).cells()
+    if sheet.filtered:
+        page.auto_filter.ref = sheet.filtered.cells()
     for areas, formula, style in sheet.highlights:
         rule = Rule(type="expression", formula=[formula], dxf=_difference(style, formats))
         page.conditional_formatting.add(" ".join(area.cells() for area in areas), rule)

@@ -1,0 +1,43 @@
+"""Holding blocks against a second copy of their formulas. That finds an overwritten one, whatever the inputs are."""
+
+from collections.abc import Iterator, Sequence
+
+from xlnn.expr.formula import LARGEST_PRODUCT
+from xlnn.expr.node import Apply, Block, Constant, Expr, Stack, column_of, operands
+from xlnn.expr.primitives import absolute, largest, largest_of
+from xlnn.expr.text import sentence
+from xlnn.sheets import theme
+from xlnn.sheets.book import Book
+from xlnn.sheets.status import Problem, first_of
+
+ROUNDING = 1e-11  # of the largest number in a block or its operands
+
+
+def broken_rule(book: Book, blocks: Sequence[Block]) -> Problem:
+    """Names the first block whose cells do not follow from its operands."""
+    # A row's maximum has no array formula, and any number in its place gives the same outputs.
+    blocks = [b for b in blocks if not b.constant and not (isinstance(b.expr, Apply) and not b.expr.primitive.formula)]
+    pieces = [[largest(absolute(cells - rule)) for cells, rule in _pieces(block, block.expr)] for block in blocks]
+    gaps = book.hide(Block("rule_gaps", Stack([gap for each in pieces for gap in each], 0)))
+    broken, start = [], 0
+    for block, each in zip(blocks, pieces, strict=True):
+        read = [one for one in operands(block.expr) if one in book.places and isinstance(block.expr, Apply)]
+        size = largest_of([absolute(one) for one in (block, *read)])
+        broken.append(largest(gaps[start : start + len(each), :]) > ROUNDING * size)
+        start += len(each)
+    texts = [book.words("check.block_on", block=theme.plain(b.symbol), sheet=book.area(b).sheet) for b in blocks]
+    found, first = first_of(book, "broken_rule", broken, column_of(texts))
+    return found, sentence(book.words.pattern("check.broken_rule"), block=first)
+
+
+def _pieces(cells: Expr, rule: Expr) -> Iterator[tuple[Expr, Expr]]:
+    """Runs of rows that one formula may work out, each beside its rule."""
+    if isinstance(rule, Stack):
+        top = 0
+        for part in rule.args:
+            yield from _pieces(cells[top : top + part.shape[0], :], part)
+            top += part.shape[0]
+    elif not isinstance(rule, Constant):
+        tall = max(1, LARGEST_PRODUCT // cells.shape[1])
+        for top in range(0, cells.shape[0], tall):
+            yield cells[top : top + tall, :], rule[top : top + tall, :]
