@@ -59,7 +59,7 @@ def value_scores(
     """With several outputs, R² pools their errors."""
     errors, spread, guesses = (squares((actual - guess) * chosen) for guess in (predicted, means, training_means))
     cells = count * actual.shape[1] if actual.shape[1] > 1 else count
-    rsq = where(spread > 1e-24 * largest(square(actual)), 1 - errors / spread, UNDEFINED)
+    rsq = where(largest(square(actual)) / spread < 1e24, 1 - errors / spread, UNDEFINED)
     return {"rsq": rsq, "rmse": sqrt(errors / cells), "baseline": sqrt(guesses / cells)}
 
 

@@ -26,7 +26,7 @@ from xlnn.xlsx.model import Rich
 EDITED = 1e-12  # a program that saves the file may cut numbers to 15 digits
 AGREES = 1e-9
 AGREES_NORMALISED = 1e-6  # Adam and its kin divide by the gradient's size, which magnifies rounding in a tiny one
-AGREES_AT_THE_END = 1e-7
+LAST_DIGITS = 1e-13  # of a value and of its centre, which scaling makes count for more
 AT_KINK = 1e-12
 
 
@@ -76,7 +76,7 @@ def show_check(book: Book, step: Step, digits: Digits, problems: list[Problem], 
     failing = [(starts_with(line, "✗"), line) for line in lines.values()]
     warning = [(starts_with(lines[name], "⚠"), lines[name]) for name in ("numpy", "end", "gradient") if name in lines]
     ok = where(numpy.edited, words(f"check.ok_edited_{coverage.extent}"), words(f"check.ok_{coverage.extent}"))
-    return first_case([*failing, *warning], ok)
+    return if_error(first_case([*failing, *warning], ok), words("check.deleted"))
 
 
 class Comparison:
@@ -96,7 +96,7 @@ class Comparison:
 
         typed = [block for block in step.given.values() if block.constant]
         self.edited = any_of(book, "edits", [*(self._gaps[block] > EDITED for block in typed), *coverage.edits])
-        slack = book.hide(Block("scaling_rounding", lift(EDITED * coverage.magnification)))
+        slack = book.hide(Block("scaling_rounding", lift(LAST_DIGITS * coverage.magnification)))
         normalised = any(block.name.startswith("v_") for block in step.given.values())
         limits = {
             block: AGREES_NORMALISED if normalised and block.role == "update" else AGREES
@@ -110,7 +110,7 @@ class Comparison:
             if one.slope and one.layer.activation.kinked
         ]
         self.at_kink = added(ties) > 0
-        within = AGREES_AT_THE_END + 10 * slack
+        within = AGREES + slack
         ends = [self._gaps[block] > within for block in coverage.final_weights]
         ends += [has_changed(book, block, within) for block in coverage.results]
         self.ends_apart = any_of(book, "final_differences", ends) if ends else None

@@ -12,7 +12,7 @@ from xlnn.project import Project
 from xlnn.sheets import theme
 from xlnn.sheets.book import Sheet
 from xlnn.sheets.columns import TEXT_CELLS, Columns, encoded_headings, label_width, validate
-from xlnn.sheets.data_problems import data_problems
+from xlnn.sheets.data_problems import data_problems, moved_column
 from xlnn.sheets.digits import USUAL, keep_readable
 from xlnn.sheets.status import Problem, show_status
 from xlnn.training import Table
@@ -43,8 +43,9 @@ class DataSheet:
         self.columns = columns = Columns(sheet, header, title_row=row)
         columns.add(table.row, [words("training.row")])
         columns.add(table.use, [words("training.use")])
-        columns.add_user_columns(table.raw_inputs, data.inputs)
-        columns.add_user_columns(table.raw_targets, data.targets)
+        names = [columns.add_user_columns(table.raw_inputs, data.inputs)]
+        names.append(columns.add_user_columns(table.raw_targets, data.targets))
+        self.headings = [heading for row in names for heading in row.columns()]
         # No program sorts through an array formula. An empty column keeps them all out of the user's table.
         self.whole = sheet.region("data_table", header + 1, 1, (data.count, columns.next - 1))
         sheet.page.filtered = book.area(self.whole)._replace(top=header, height=data.count + 1)
@@ -94,6 +95,7 @@ class DataSheet:
         """The first edit that training cannot follow, on this sheet and for the others to repeat."""
         book = self.sheet.book
         problems = data_problems(book, self.data, self.table, self.whole, self.filled)
+        problems.append(moved_column(book, self.data, self.table, self.headings, self.prediction.answer))
         broken = book.words("training.columns_changed", sheet=self.sheet.title)
         status = show_status(self.sheet, "data_status", STATUS_ROW, if_error(first_case(problems, ""), broken))
         return 1 - is_blank(status), status

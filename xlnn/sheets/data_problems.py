@@ -12,6 +12,8 @@ from xlnn.expr.primitives import (
     if_error,
     same_label,
     sine,
+    start_in_other_columns,
+    start_in_other_rows,
     total,
 )
 from xlnn.expr.text import sentence
@@ -37,6 +39,17 @@ def data_problems(book: Book, data: Dataset, table: Table, whole: Block, filled:
         (if_error(new_column, 1), lift(words("training.columns_changed", sheet=title))),
         _bad_cell(book, data, table, filled),
     ]
+
+
+def moved_column(book: Book, data: Dataset, table: Table, headings: list[Expr], answers: Block) -> Problem:
+    """Names the first column that formulas no longer read under its heading, or beside the rows' answers."""
+    faults = [
+        if_error(start_in_other_columns(cells, heading) + start_in_other_rows(cells, answers), 1) > 0
+        for cells, heading in zip([*table.input_cells, *table.target_cells], headings, strict=True)
+    ]
+    found, column = first_of(book, "moved_column", faults, column_of(c.name for c in data.inputs + data.targets))
+    title = book.area(table.row).sheet
+    return found, sentence(book.words.pattern("training.column_moved"), column=column, sheet=title)
 
 
 def _other_rows(book: Book, table: Table) -> tuple[Expr, Expr]:

@@ -11,7 +11,7 @@ from math import hypot, nan
 import numpy as np
 
 from xlnn.expr.node import Block, Expr, Operand, Stack, lift
-from xlnn.expr.primitives import absolute, where
+from xlnn.expr.primitives import absolute, index, where
 from xlnn.network import Network
 from xlnn.nn.layers import unit_labels
 from xlnn.sheets import theme
@@ -78,5 +78,5 @@ def _edges(layers: list[Spots], weights: Mapping[str, Block]) -> tuple[list[tupl
             if i is not None and j is not None:
                 rim = RIM / hypot(x1 - x0, y1 - y0)
                 ends += [(x0 + share * (x1 - x0), y0 + share * (y1 - y0)) for share in (rim, 1 - rim)] + [(x1, nan)]
-                weight += [weights[f"W_{level}"][i, j]] * 2 + [0]
+                weight += [index(weights[f"W_{level}"], i + 1, j + 1)] * 2 + [0]
     return ends, weight

@@ -78,7 +78,9 @@ class PredictSheet:
     def show(self, title: str, problems: list[Problem]) -> None:
         sheet, words, data = self.sheet, self.words, self.data
         status_row = sheet.introduce(title, words("predict.about"), words("predict.fill_down", count=self.count))
-        columns = Columns(sheet, status_row + 2)
+        # A thin empty row above the headings keeps the lines above out of a sort.
+        columns = Columns(sheet, status_row + 3, title_row=status_row + 1)
+        sheet.page.heights[status_row + 2] = 3
         sheet.page.frozen = (columns.header + 1, 2)
         self._add_answer(columns)
         has_room = sum(map(column_width, data.inputs)) + 12 * self.predictor.network.widths[-1] <= ROOM
@@ -95,6 +97,7 @@ class PredictSheet:
         renamed = if_error(total(1 - same_word(trimmed(names), trimmed(built))), 1) > 0
         overwritten = added([total(if_error(1 - same_word(copy, copy.expr), 1)) for copy in self.copies]) > 0
         cases: list[tuple[Expr, Operand]] = [
+            (count_columns(names) < names.shape[1], words("predict.column_deleted")),
             (self._watch_below(), words("predict.past_the_end")),
             (overwritten, words("predict.overwritten")),
             (renamed, words("predict.renamed")),

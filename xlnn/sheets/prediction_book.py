@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from xlnn.expr.node import Block, lift
-from xlnn.expr.primitives import counting, equal, index, where
+from xlnn.expr.primitives import column_sums, counting, equal, index, where
 from xlnn.language import Words
 from xlnn.nn.encoding import Encoding
 from xlnn.nn.prediction import Predictor
@@ -18,6 +18,7 @@ from xlnn.sheets.diagram import draw_diagram
 from xlnn.sheets.digits import USUAL
 from xlnn.sheets.flow import Card, Flow
 from xlnn.sheets.predict import ALL_USABLE, ROWS, PredictSheet
+from xlnn.sheets.rules import broken_rule
 from xlnn.sheets.status import input_problems
 from xlnn.sheets.typed_rows import TypedRows, seen_by_model
 
@@ -33,7 +34,10 @@ def prediction_book(project: Project, predict_rows: int = ROWS) -> Book:
 
     _show_weights(book.sheet(words("predict.weights_sheet"), theme.ROLES["update"].ink), predictor, inputs, targets)
     predict = PredictSheet(predict_sheet, data, predictor, predict_rows, seen_by_model(book, inputs))
-    predict.show(book.title, input_problems(book, [*weights.values()]))
+    # Predict reads the weights a column at a time, and cut and paste takes such a reference along with the column.
+    sums = [book.hide(Block(f"{name}_sums", column_sums(b), b.symbol, tile="cell")) for name, b in weights.items()]
+    moved = (broken_rule(book, sums)[0], lift(words("predict.weights_moved")))
+    predict.show(book.title, [*input_problems(book, [*weights.values()]), moved])
     _show_one_row(book.sheet(words("predict.forward_sheet"), theme.ROLES["forward"].ink), predictor, predict.read)
     return book
 

@@ -15,9 +15,8 @@ ROUNDING = 1e-11  # of the largest number in a block or its operands
 
 def broken_rule(book: Book, blocks: Sequence[Block]) -> Problem:
     """Names the first block whose cells do not follow from its operands."""
-    # A row's maximum has no array formula, and any number in its place gives the same outputs.
-    blocks = [b for b in blocks if not b.constant and not (isinstance(b.expr, Apply) and not b.expr.primitive.formula)]
-    pieces = [[largest(absolute(cells - rule)) for cells, rule in _pieces(block, block.expr)] for block in blocks]
+    blocks = [block for block in blocks if not block.constant]
+    pieces = [[largest(absolute(cells - rule)) for cells, rule in _pieces(b, _rule(book, b))] for b in blocks]
     gaps = book.hide(Block("rule_gaps", Stack([gap for each in pieces for gap in each], 0)))
     broken, start = [], 0
     for block, each in zip(blocks, pieces, strict=True):
@@ -28,6 +27,13 @@ def broken_rule(book: Book, blocks: Sequence[Block]) -> Problem:
     texts = [book.words("check.block_on", block=theme.plain(b.symbol), sheet=book.area(b).sheet) for b in blocks]
     found, first = first_of(book, "broken_rule", broken, column_of(texts))
     return found, sentence(book.words.pattern("check.broken_rule"), block=first)
+
+
+def _rule(book: Book, block: Block) -> Expr:
+    """MAX and INDEX cannot fill an array, so their second copy needs cells of its own."""
+    if isinstance(block.expr, Apply) and not block.expr.primitive.formula:
+        return book.hide(Block(f"again_{block.key}", block.expr, tile="cell"))
+    return block.expr
 
 
 def _pieces(cells: Expr, rule: Expr) -> Iterator[tuple[Expr, Expr]]:

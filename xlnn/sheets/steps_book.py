@@ -1,10 +1,9 @@
 """A workbook with a sheet for each of a few steps."""
 
 from collections.abc import Mapping
-from itertools import groupby
 
 from xlnn.expr.node import Block, Expr, Stack, lift
-from xlnn.expr.primitives import count_numbers, counting, total
+from xlnn.expr.primitives import count_numbers, counting, index, total
 from xlnn.language import Words
 from xlnn.nn.scope import Scope
 from xlnn.nn.step import Step, training_step
@@ -103,14 +102,17 @@ def _errors_in(book: Book, steps: list[Step]) -> Problem:
 def _step(project: Project, position: int, rows: Mapping[str, Expr], earlier: list[Step]) -> Step:
     def source(name: str) -> Expr:
         if name in rows and not project.whole_batch:
-            batch = project.batch(position).tolist()
-            runs = [[row for _, row in run] for _, run in groupby(enumerate(batch), lambda pair: pair[1] - pair[0])]
-            return Stack([rows[name][run[0] : run[-1] + 1, :] for run in runs], 0)
+            # By position in the whole table, because cut and paste would take a row's own address along.
+            batch = lift(project.batch(position)[:, None] + 1)
+            return index(rows[name], batch, counting(rows[name].shape[1], axis=1))
         if not earlier:
             return rows.get(name) or starting_values(project)(name)
         return earlier[-1].after(name) + 1 if name == "step_number" else earlier[-1].after(name)
 
-    return training_step(Scope(step_scope(position), public=True), project.network, source)
+    step = training_step(Scope(step_scope(position), public=True), project.network, source)
+    for name in () if project.whole_batch else rows:
+        step.given[name].tile = "cell"
+    return step
 
 
 def _show_rows(book: Book, blocks: list[Block], digits: Digits) -> None:

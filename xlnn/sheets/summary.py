@@ -102,7 +102,7 @@ class Summary:
         first = first_case([*problems, (doubted, words("summary.unchecked"))], training)
         show_status(self.sheet, "training_status", STATUS_ROW, if_error(first, words("check.error")))
         second = first_case([(found, words("summary.held_up")) for found, _ in problems], verdict)
-        show_status(self.sheet, "summary_verdict", STATUS_ROW + 1, if_error(second, verdict))
+        show_status(self.sheet, "summary_verdict", STATUS_ROW + 1, if_error(second, words("check.deleted")))
 
     def _chart_place(self, title: str) -> tuple[int, int]:
         """Writes the title of the next chart, and returns the row and column of its corner."""

@@ -27,7 +27,7 @@ class SavedProject:
             self._read_categories(side, columns)
             self._read_scaling(side, columns)
         self.rows = None if stored.kind == "prediction" else SavedRows(stored, spec, cells)
-        inline_width = len(self.rows.sides[0].columns) if self.rows else 0
+        inline_width = len(self.rows.lines.inputs.spot.columns) if self.rows else 0
         self._read_network(sum(column.width for column in spec.data.inputs) or inline_width)
 
     def as_trained(self) -> Project:

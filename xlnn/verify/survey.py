@@ -50,12 +50,13 @@ class Survey:
         place = self.book.places[block]
         if place.numbered_by is block:
             strip, count = stored.find(key), np.size(place.top)
-            tops = strip.rows[np.isfinite(as_numbers(strip.read(stored.cells)))[:, 0]][-count:]
-            if len(tops) < count:
+            tops = strip.rows[np.isfinite(as_numbers(strip.read(stored.cells)))[:, 0]]
+            opens = block.scope == "run"  # the starting weights have a band, and a number, of their own
+            if len(tops) < count + opens:
                 raise XlnnError(
                     f"{stored.path}: steps have been deleted from {strip.sheet}. Undo that, or build again."
                 )
-            return Spot(strip.sheet, tops[:, None], strip.columns[:1])
+            return Spot(strip.sheet, tops[-count:, None], strip.columns[:1])
         if place.numbered_by:
             strip, numbers = stored.find(key), place.numbered_by.key
             down = strip.rows[0] - stored.find(numbers).rows[0]  # a band that is wider than a sheet has tiers

@@ -26,7 +26,7 @@ class Trained:
     def __init__(self, stored: Stored, cells: Cells, engine: str = "") -> None:
         self.saved = saved = SavedProject(stored, cells)
         self._run = None
-        if not saved.rows or not saved.rows.is_whole:  # the sheet has no training to go by
+        if not saved.rows or not saved.rows.lines.is_whole:  # the sheet has no training to go by
             return
         self._project = saved.as_trained()
         judge = Judge(Survey(stored, self._project), cells, engine)
