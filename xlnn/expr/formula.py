@@ -6,6 +6,8 @@ printed once, as a pattern with a gap for each number, and a block of any height
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
+from string import Formatter
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ from xlnn.expr.spelling import Spelled, fill
 LARGEST_PRODUCT = 5460  # cells in one MMULT result; some of Microsoft's pages give this limit
 LONGEST_STRING = 250  # Excel allows 255 characters between quotes
 _MARK = "\0"
+_UNSHOWN = Spelled("")
 
 
 class Span(NamedTuple):
@@ -84,6 +87,11 @@ def _rows_pick_columns(expr: Expr, locate: Locate) -> bool:
     return any(moving)
 
 
+@cache
+def _arguments_in(spelling: str) -> list[int]:
+    return sorted({int(position) for _, position, _, _ in Formatter().parse(spelling) if position})
+
+
 class _Printer:
     def __init__(self, locate: Locate) -> None:
         self.locate = locate
@@ -103,6 +111,8 @@ class _Printer:
         )
 
     def gap(self, number: Array | int) -> str:
+        if isinstance(number, int):  # the same in every tile
+            return str(number)
         self.numbers.append(number)
         return f"{_MARK}{len(self.numbers) - 1}{_MARK}"
 
@@ -111,8 +121,8 @@ class _Printer:
             reference = self.locate(expr, window, self.gap)
             return Spelled(reference) if reference else self.spell(expr.expr, window)
         if isinstance(expr, Part):
-            rows, columns = (span._replace(start=span.start + by) for span, by in zip(window, expr.start, strict=True))
-            return self.spell(expr.args[0], (rows, columns))
+            (rows, columns), (down, across) = window, expr.start
+            return self.spell(expr.args[0], (Span(rows[0] + down, *rows[1:]), Span(columns[0] + across, *columns[1:])))
         if isinstance(expr, Constant):
             return self.literal(expr.value, window)
         if not isinstance(expr, Apply):
@@ -126,17 +136,14 @@ class _Printer:
             raise ValueError(f"{primitive.cell} works on one cell at a time")
         if primitive is MATMUL:
             self.widest_product = max(self.widest_product, window[1].length)
-        follows = {"r": window[0], "c": window[1]}
-        args = []
-        for position, arg in enumerate(expr.args):
-            if f"{{{position}}}" not in spelling and f"{{{position}:" not in spelling:
-                args.append(Spelled(""))
-                continue
-            rows, columns = (
-                Span(0, size) if axis == "*" or size == 1 else follows[axis]
-                for axis, size in zip(primitive.axes(position), arg.shape, strict=True)
-            )
-            args.append(self.spell(arg, (rows, columns)))
+        follows, shown = {"r": window[0], "c": window[1]}, _arguments_in(spelling)
+        args = [_UNSHOWN] * len(expr.args)
+        for position in shown:
+            arg, (down, across) = expr.args[position], tuple(primitive.axes(position))
+            height, width = arg.shape
+            rows = Span(0, height) if down == "*" or height == 1 else follows[down]
+            columns = Span(0, width) if across == "*" or width == 1 else follows[across]
+            args[position] = self.spell(arg, (rows, columns))
         return fill(spelling, args)
 
     def literal(self, value: Array, window: Window) -> Spelled:

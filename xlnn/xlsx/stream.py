@@ -115,9 +115,9 @@ def _formula_elements(formulas: Formulas, rows: Array, left: int, numbers: Array
     corners = [rows] if height == width == 1 else [rows, rows + height - 1]
     letters = [get_column_letter(column), get_column_letter(column + width - 1)][: len(corners)]
     opening = f'<f t="array" ref="{":".join(f"{letter}%d" for letter in letters)}">'
-    numbers = np.column_stack([*corners, numbers])
     pattern = f"{opening}{escape(formulas.pattern)}</f>\0".encode()
-    return _objects((pattern * len(rows) % tuple(numbers.ravel().tolist())).split(b"\0")[:-1])
+    gaps = np.concatenate([np.array(corners).T, numbers], axis=1)
+    return _objects((pattern * len(rows) % tuple(gaps.ravel().tolist())).split(b"\0")[:-1])
 
 
 def _label_pieces(sheet: Worksheet, style_id: Callable[[Style], int], strings: Strings) -> Pieces:
