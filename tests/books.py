@@ -32,6 +32,21 @@ def formula(book, name, row=0, column=0):
     return value if isinstance(value, str) else "{" + value.text + "}"
 
 
+def overwrite(path, out, name, change, band=0):
+    """Types `change(values)` over a block's formulas, or over the array that starts `band` rows down a strip."""
+    values, book = openpyxl.load_workbook(path, data_only=True), openpyxl.load_workbook(path)
+    corner = cell(book, name, band)
+    title, rows, columns = area(book, name)
+    left, top, right, bottom = (
+        range_boundaries(corner.value.ref) if band else (columns[0], rows[0], columns[-1], rows[-1])
+    )
+    for row in values[title].iter_rows(top, bottom, left, right):
+        for shown in row:
+            book[title][shown.coordinate] = change(shown.value)
+    book.save(out)
+    return out
+
+
 def edit(path, out=None, **blocks):
     """Types values into named blocks, from their top left. Saving drops the cached values."""
     book = openpyxl.load_workbook(path)
@@ -91,6 +106,11 @@ class Results:
 
     def column(self, name):
         return self.blocks[name][:, 0].tolist()
+
+    def ticks(self):
+        """The signs that start the first sheet's status lines."""
+        names = ["training_status", "summary_verdict"] if "summary_verdict" in self.blocks else ["verdict"]
+        return "".join(self.one(name)[:1] for name in names)
 
     def errors(self):
         return {

@@ -3,13 +3,17 @@
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pytest
-from books import cell, close, edit, patch, pets, write_csv
+from books import Results, cell, close, edit, patch, pets, write_csv
 
 import xlnn
+from xlnn.xlsx.engines import libreoffice_convert
+
+FORMAT_1 = Path(__file__).parent / "format_1"
 
 
 def strict(_, xml):
@@ -51,3 +55,40 @@ def test_a_check_needs_no_standard_output(out):
     xlnn.build(out)
     code = f"import os, sys, xlnn; os.close(1); sys.stdout = None; sys.exit(7 * xlnn.check({str(out)!r}).ok)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 7
+
+
+def without_hidden_names(path, out):
+    """The sheet that describes the network is renamed too."""
+
+    def change(name, xml):
+        xml = re.sub(rb'<definedName [^>]*hidden="1"[^>]*>[^<]*</definedName>', b"", xml)
+        return xml.replace(b' name="xlnn"', b' name="notes"').replace(b"'xlnn'!", b"notes!")
+
+    return patch(path, out, change)
+
+
+@pytest.mark.parametrize("options", [{"steps": 3, "lr": 0.01}, {"template": "sine", "steps": 30, "live_cells": 2000}])
+def test_without_its_hidden_names_a_workbook_is_checked_just_as_closely(out, tmp_path, engine, options):
+    xlnn.build(out, **options)
+    bare = without_hidden_names(out, tmp_path / "bare.xlsx")
+    if engine == "libreoffice":
+        bare = libreoffice_convert(bare, tmp_path, "xlsx")
+    whole, report = xlnn.check(out), xlnn.check(bare)
+    assert (report.wrong, report.cells) == ([], whole.cells)
+    more = [xlnn.build(path.with_stem("more"), from_=path, force=True).losses for path in (out, bare)]
+    close(*more)
+
+
+@pytest.mark.parametrize("name", ["steps", "training", "prediction"])
+def test_format_1_without_its_hidden_names(name, tmp_path):
+    bare = without_hidden_names(FORMAT_1 / f"{name}.xlsx", tmp_path / "bare.xlsx")
+    assert xlnn.check(bare).wrong == []
+    close(np.load(xlnn.export(bare, tmp_path / "out.npz"))["W_2_final"], Results(bare, None)["W_2_final"])
+    assert name == "prediction" or not xlnn.check(edit(bare, W_2_final=5)).ok
+
+
+def test_a_quiz_without_its_hidden_names(tmp_path):
+    (returned := tmp_path / "returned").mkdir()
+    without_hidden_names(FORMAT_1 / "quiz" / "returned.xlsx", returned / "a.xlsx")
+    key = without_hidden_names(FORMAT_1 / "quiz" / "key.xlsx", tmp_path / "key.xlsx")
+    assert [row.score for row in xlnn.grade(returned, key=key, out=tmp_path / "grades.csv").rows] == [10, None]

@@ -53,6 +53,7 @@ class DataSheet:
         columns.gap(1.5)
         self.answer_column = columns.next
         columns.next += len(data.targets)
+        self.margin = sheet.region("data_margin", header + 1, columns.next, (1, 1))  # empty, so no edit recalculates it
         for block, encoding, letter in zip(table.encoded, (table.inputs, table.targets), "XY", strict=False):
             assert encoding
             columns.gap()
@@ -95,7 +96,7 @@ class DataSheet:
         """The first edit that training cannot follow, on this sheet and for the others to repeat."""
         book = self.sheet.book
         problems = data_problems(book, self.data, self.table, self.whole, self.filled)
-        problems.append(moved_column(book, self.data, self.table, self.headings, self.prediction.answer))
+        problems.append(moved_column(book, self.data, self.table, self.headings, self.margin))
         broken = book.words("training.columns_changed", sheet=self.sheet.title)
         status = show_status(self.sheet, "data_status", STATUS_ROW, if_error(first_case(problems, ""), broken))
         return 1 - is_blank(status), status

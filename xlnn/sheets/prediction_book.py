@@ -17,13 +17,13 @@ from xlnn.sheets.data import show_scaling
 from xlnn.sheets.diagram import draw_diagram
 from xlnn.sheets.digits import USUAL
 from xlnn.sheets.flow import Card, Flow
-from xlnn.sheets.predict import ALL_USABLE, ROWS, PredictSheet
+from xlnn.sheets.predict import ALL_USABLE, PredictSheet
 from xlnn.sheets.rules import broken_rule
 from xlnn.sheets.status import input_problems
 from xlnn.sheets.typed_rows import TypedRows, seen_by_model
 
 
-def prediction_book(project: Project, predict_rows: int = ROWS) -> Book:
+def prediction_book(project: Project, predict_rows: int) -> Book:
     words, network, data = Words(project.language), project.network, project.data
     book = Book(project.title or words("predict.sheet"), words)
     predict_sheet = book.sheet(words("predict.sheet"), theme.ROLES["given"].box)

@@ -17,7 +17,7 @@ from xlnn.sheets.chain_rule import ChainRule
 from xlnn.sheets.check import EDITED, Coverage, show_check
 from xlnn.sheets.data import DataSheet
 from xlnn.sheets.matrices import show_matrices
-from xlnn.sheets.predict import ROWS, PredictSheet
+from xlnn.sheets.predict import PredictSheet
 from xlnn.sheets.status import input_problems, show_status
 from xlnn.sheets.step import STATUS_ROW, show_step, show_workings, step_digits
 from xlnn.sheets.summary import Summary
@@ -26,7 +26,7 @@ from xlnn.sheets.typed_rows import seen_in_training
 from xlnn.training import Table, rows_as_given, starting_values
 
 
-def training_book(project: Project, predict_rows: int = ROWS) -> Book:
+def training_book(project: Project, predict_rows: int) -> Book:
     words, network, schedule, data = Words(project.language), project.network, project.schedule, project.data
     book = Book(project.title or words("summary.title"), words)
     summary_sheet = book.sheet(words("summary.sheet"), theme.ROLES["update"].ink)

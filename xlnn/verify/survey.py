@@ -9,8 +9,8 @@ from xlnn.errors import XlnnError
 from xlnn.expr.evaluate import as_numbers
 from xlnn.expr.node import Block, Constant, Expr, Stack
 from xlnn.project import Project
+from xlnn.sheets import predict
 from xlnn.sheets.compose import compose
-from xlnn.sheets.predict import ROWS
 from xlnn.verify.stored import Spot, Stored
 
 ROW_GUIDES = {"predict_input": "predict_filled", "data_inputs": "data_row"}
@@ -20,7 +20,7 @@ class Survey:
     def __init__(self, stored: Stored, project: Project) -> None:
         self.stored = stored
         names = stored.names
-        self.book = compose(project, self._predict_rows() if names.get("predict_filled") else ROWS)
+        self.book = compose(project, self._predict_rows() if names.get("predict_filled") else 0)
         self.blocks = {key: block for key, block in self.book.named().items() if self._is_there(key, block)}
         # Where a later step's hidden names are lost, the final weights still have public ones.
         self.blocks |= {name: block for name, block in self.book.aliases.items() if block.key not in self.blocks}
@@ -41,7 +41,7 @@ class Survey:
     def _predict_rows(self) -> int:
         """Rows may have been deleted from the prepared ones, or inserted among them."""
         spot = self.stored.find("predict_filled")
-        return ROWS if len(spot.rows) == ROWS else max(2, int(self.stored.has_formula(spot).sum()))
+        return predict.ROWS if len(spot.rows) == predict.ROWS else max(2, int(self.stored.has_formula(spot).sum()))
 
     def _spot(self, key: str) -> Spot:
         if key not in self.blocks:

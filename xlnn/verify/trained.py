@@ -28,6 +28,11 @@ class Trained:
         self._run = None
         if not saved.rows or not saved.rows.lines.is_whole:  # the sheet has no training to go by
             return
+        if stored.description["format"] == 1 and saved.rows.lines.is_sorted and saved.rows.lines.inputs.name != "X":
+            raise XlnnError(
+                f"{stored.path} is from an earlier xlnn, and trains on the wrong rows once its table at "
+                f"{saved.rows.lines.table} is sorted. Open it, sort the Data sheet by Row, and save it."
+            )
         self._project = saved.as_trained()
         judge = Judge(Survey(stored, self._project), cells, engine)
         with np.errstate(all="ignore"):

@@ -1,0 +1,98 @@
+"""After each action in LibreOffice itself, a workbook is right or says that it is not."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from books import Results, close, edit
+from careless import after_each
+from conftest import need_libreoffice
+
+import xlnn
+
+ROWS = [[5.1, 3.5, 1.4, 0.2], [6.9, 3.1, 5.9, 2.3], [5.9, 2.8, 4.2, 1.3]]
+SPECIES = ["setosa", "virginica", "versicolor"]
+TABLE, INPUTS, TYPED = '"data_table"', '"data_inputs"', '"predict_input"'
+EDITS = {
+    "sorted": ("iris", f"SortBy(At({TABLE}, 0, 0, 150, 7), 3)"),
+    "sorted without Row": ("iris", f"SortBy(At({TABLE}, 0, 1, 150, 6), 2)"),
+    "row inserted": ("iris", f'Shift(At({TABLE}, 5, 0, 1, 7), "down")'),
+    "row deleted": ("iris", f'Shift(At({TABLE}, 5, 0, 1, 7), "up")'),
+    "cell deleted": ("iris", f'Shift(At({INPUTS}, 5, 1, 1, 1), "up")'),
+    "column cut": ("iris", f"Cut(At({INPUTS}, 0, 0, 150, 1), At({INPUTS}, 0, 1, 1, 1))"),
+    "table dragged": ("iris", f"Cut(At({TABLE}, 0, 0, 150, 7), At({TABLE}, 3, 0, 1, 1))"),
+    "column added": ("iris", f'Shift(At({INPUTS}, 0, 1, 1, 1), "new column") : Enter(At({INPUTS}, 0, 1, 1, 1), 1)'),
+    "typed row cut": ("iris", f"Cut(At({TYPED}, 0, 0, 1, 4), At({TYPED}, 1, 0, 1, 1))"),
+    "typed rows shifted": ("iris", f'Shift(At({TYPED}, 1, 0, 1, 4), "down")'),
+    "typed column inserted": ("iris", f'Shift(At({TYPED}, 0, 2, 1, 1), "new column")'),
+    "typed column deleted": ("iris", f'Shift(At({TYPED}, 0, 2, 1, 1), "no column")'),
+    "batch row cut": (
+        "steps",
+        " : ".join(f"Cut(At({INPUTS}, {a}, 0, 1, 3), At({INPUTS}, {b}, 0, 1, 1))" for a, b in ((2, 9), (0, 2), (9, 0))),
+    ),
+    "bias cut": ("model", 'Cut(At("b_1", 0, 0, 1, 1), At("b_1", 0, 1, 1, 1)) : Enter(At("b_1", 0, 0, 1, 1), 9)'),
+}
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    need_libreoffice()
+    folder = tmp_path_factory.mktemp("careless")
+    books = {
+        "iris": edit(xlnn.build(folder / "iris.xlsx", template="iris", steps=150).path, predict_input=ROWS),
+        "steps": xlnn.build(folder / "steps.xlsx", steps=3, batch_size=2, lr=0.01).path,
+        "model": xlnn.convert(Path(__file__).parent / "exported" / "torch_logits.onnx", folder / "model.xlsx").path,
+    }
+    return books | after_each(folder, {name: (books[book], code) for name, (book, code) in EDITS.items()})
+
+
+def test_sorting_changes_no_result(saved):
+    before, after = Results(saved["iris"]), Results(saved["sorted"], None)
+    assert (np.diff(after["data_inputs"][:, 1]) <= 0).all()
+    for name in ("W_1_final", "loss_history", "loss_history_test", "accuracy_test", "confusion"):
+        close(after[name], before[name])
+    assert after.one("summary_verdict") == before.one("summary_verdict")
+    assert xlnn.check(saved["sorted"]).wrong == []
+
+
+@pytest.mark.parametrize(
+    ("action", "status", "words"),
+    [
+        ("sorted without Row", "training_status", "edited Use column"),
+        ("row inserted", "training_status", "rows have been inserted"),
+        ("row deleted", "training_status", "rows have been inserted"),
+        ("cell deleted", "training_status", "“sepal width” has a cell"),
+        ("column cut", "training_status", "“sepal length” has been cut"),
+        ("table dragged", "training_status", "has been cut or dragged"),
+        ("column added", "training_status", "a column has been added"),
+        ("typed column deleted", "predict_status", "column has been deleted"),
+        ("bias cut", "predict_status", "Weights have been cut"),
+    ],
+)
+def test_what_cannot_be_followed_is_told_in_red(saved, action, status, words):
+    line = Results(saved[action], None).one(status)
+    assert (line[0], words in line) == ("✗", True)
+
+
+@pytest.mark.parametrize(
+    ("action", "answers"),
+    [
+        ("typed row cut", ["", "setosa", "versicolor", ""]),
+        ("typed rows shifted", ["setosa", "", "virginica", "versicolor"]),
+        ("typed column inserted", [*SPECIES, ""]),
+    ],
+)
+def test_each_prediction_is_for_the_row_beside_it(saved, action, answers):
+    assert Results(saved[action], None).column("predict_output")[:4] == answers
+    assert xlnn.check(saved[action]).wrong == []
+
+
+def test_batches_take_the_rows_where_they_now_are(saved):
+    assert Results(saved["batch row cut"], None)["step2_X"].tolist() == [[1, 2, 0], [-1, -1, 3]]
+
+
+def test_a_deleted_row_is_left_out_of_the_network_file(saved, out, tmp_path):
+    xlnn.build(out, spec=xlnn.export(saved["row deleted"], tmp_path / "iris.toml"))
+    assert Results(out).column("data_row") == [number for number in range(2, 152) if number != 7]
+    with pytest.raises(xlnn.XlnnError, match=r"deleted or renumbered in the table at Data!C\d+"):
+        xlnn.export(saved["row deleted"], tmp_path / "iris.npz")
