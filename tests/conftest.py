@@ -2,7 +2,17 @@ import os
 
 import pytest
 
+from xlnn.xlsx import engines
 from xlnn.xlsx.engines import find_libreoffice
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_libreoffice_profile(tmp_path_factory):
+    """Setting up a profile takes half of a launch. Its settings are still written anew each time."""
+    folder, command = tmp_path_factory.mktemp("libreoffice"), engines.libreoffice_command
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(engines, "libreoffice_command", lambda _: command(folder))
+        yield
 
 
 def need_libreoffice():

@@ -186,15 +186,27 @@ def test_a_blank_in_a_plotted_row_is_no_wrong_formula(out):
     assert xlnn.check(edit(out, data_inputs=[[None]])).wrong == []
 
 
-@pytest.mark.parametrize(("mean", "spread"), [(1.7e9, 10), (-122.42, 1e-3), (101_325, 10), (0, 1e-20)])
-def test_a_large_mean_raises_no_alarm(out, tmp_path, engine, mean, spread):
+def far_from_zero(out, mean, spread):
     x = mean + spread * np.random.default_rng(0).normal(size=(200, 3))
     xlnn.build(out, data=x, target=x[:, 0] + (x[:, 1] - mean) / 2, steps=20)
-    # LibreOffice saves 15 digits, which is a change of 1e-6 in a scaled Unix time.
-    path = libreoffice_convert(out, tmp_path, "xlsx") if engine == "libreoffice" else uncached(out)
-    assert "scores agree with NumPy" in Results(path, engine).one("summary_verdict")
-    assert xlnn.check(path, engine).wrong == []
-    close(np.load(xlnn.export(path, tmp_path / "out.npz"))["W_1_final"], Results(out, None)["W_1_final"])
-    assert "edited" in Results(edit(out, data_inputs=x[0, 0] + spread / 10), engine).one("summary_verdict")
-    wrong = patch(path, tmp_path / "wrong.xlsx", lambda _, xml: xml.replace(b"STDEVP(", b"1.001*STDEVP("))
-    assert spread < 1e-9 or xlnn.check(wrong).wrong[0].block == "input_scale"
+    return x
+
+
+@pytest.mark.parametrize(("mean", "spread"), [(1.7e9, 10), (-122.42, 1e-3), (101_325, 10), (0, 1e-20)])
+def test_a_large_mean_raises_no_alarm(out, mean, spread):
+    x = far_from_zero(out, mean, spread)
+    assert "scores agree with NumPy" in Results(uncached(out)).one("summary_verdict")
+    assert xlnn.check(out).wrong == []
+    assert "edited" in Results(edit(out, data_inputs=x[0, 0] + spread / 10)).one("summary_verdict")
+
+
+def test_a_large_mean_raises_no_alarm_at_15_digits_and_hides_no_fault(out, tmp_path, libreoffice):
+    """The digits that LibreOffice's save cuts from a Unix time are a millionth of its scaled value."""
+    far_from_zero(out, 1.7e9, 10)
+    saved = libreoffice_convert(out, tmp_path, "xlsx")
+    for engine in (None, "ironcalc"):
+        assert "scores agree with NumPy" in Results(saved, engine).one("summary_verdict")
+    assert xlnn.check(saved).wrong == xlnn.check(out, libreoffice).wrong == []
+    close(np.load(xlnn.export(saved, tmp_path / "out.npz"))["W_1_final"], Results(out, None)["W_1_final"])
+    wrong = patch(saved, tmp_path / "wrong.xlsx", lambda _, xml: xml.replace(b"STDEVP(", b"1.001*STDEVP("))
+    assert xlnn.check(wrong).wrong[0].block == "input_scale"

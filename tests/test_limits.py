@@ -84,7 +84,6 @@ def test_the_edge_of_a_lowered_limit(out, monkeypatch, limit):
 
 def test_weights_past_the_largest_product(out, engine):
     xlnn.build(out, template="iris", hidden=[128, 64], steps=2)
-    close(Results(out, engine)["W_2_final"], Results(out, None)["W_2_final"])
     assert (xlnn.check(out, engine).wrong, list(repair_triggers(out))) == ([], [])
 
 

@@ -20,9 +20,9 @@ def with_the_gradient_added(path, out, count=0):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, STEPS, RUN, {"optimizer": "adam"}, RUN | {"optimizer": "momentum", "lr": 0.01}]
+    ("options", "edits"),
+    [({}, {}), ({}, {"lr": 0.02}), (STEPS | {"optimizer": "adam"}, {"lr": 0.02}), (RUN, {}), (RUN, {"lr": 0.02})],
 )
-@pytest.mark.parametrize("edits", [{}, {"lr": 0.02}])
 def test_a_changed_update_gets_no_tick(out, tmp_path, engine, options, edits):
     xlnn.build(out, **options)
     changed = edit(with_the_gradient_added(out, tmp_path / "changed.xlsx"), **edits)

@@ -98,7 +98,7 @@ class PredictSheet:
         overwritten = added([total(if_error(1 - same_word(copy, copy.expr), 1)) for copy in self.copies]) > 0
         cases: list[tuple[Expr, Operand]] = [
             (count_columns(names) < names.shape[1], words("predict.column_deleted")),
-            (self._watch_below(), words("predict.past_the_end")),
+            (self._watch_below(names), words("predict.past_the_end")),
             (overwritten, words("predict.overwritten")),
             (renamed, words("predict.renamed")),
             (total_of_known(self.extra) > 0, words("predict.too_wide")),
@@ -195,14 +195,14 @@ class PredictSheet:
             remark = trimmed(joined([where(gaps > 0, filled, ""), " ", remark]))
         return first_case([(is_blank(self.filled), ""), (self.ready, remark)], first_case(reasons, told("text", slot)))
 
-    def _watch_below(self) -> Expr:
-        """Whether any typed cell is in a row that has no formulas to count it. Such cells are highlighted."""
-        width = self.rows.shape[1]
+    def _watch_below(self, names: Block) -> Expr:
+        """Whether any input is in a row that has no formulas to count it. Such cells are highlighted."""
+        width = names.shape[1]
         depth = max(2 * self.count, min(WATCHED_ROWS, WATCHED_CELLS // width))
-        all_typed = Part(self.typed, (0, 0), (depth, self.typed.shape[1]))
+        all_typed = Part(self.typed, (0, 0), (depth, width))
         self.sheet.highlight([all_typed], (1 - is_blank(self.typed)) * is_blank(self.filled), theme.FLAGGED)
-        cells = count_filled(Part(self.header, (0, 0), (1 + depth, width))) - count_filled(self.header)
-        return cells > total_of_known(Part(self.filled, (0, 0), (depth, 1)))
+        filled, extra = (total_of_known(Part(block, (0, 0), (depth, 1))) for block in (self.filled, self.extra))
+        return count_filled(Part(names, (0, 0), (1 + depth, width))) - count_filled(names) > filled - extra
 
 
 def _blank(height: int, width: int) -> Expr:
