@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
-from books import Results, close, edit
+from books import Results, cell, close, edit
 from careless import after_each
 from conftest import need_libreoffice
 
@@ -30,6 +31,8 @@ EDITS = {
         "steps",
         " : ".join(f"Cut(At({INPUTS}, {a}, 0, 1, 3), At({INPUTS}, {b}, 0, 1, 1))" for a, b in ((2, 9), (0, 2), (9, 0))),
     ),
+    "weights cut": ("steps", 'Cut(At("W_2", 0, 0, 2, 1), At("W_1", 0, 0, 1, 1))'),
+    "answer cut": ("quiz", 'Cut(At("Z_1", 0, 0, 3, 2), At("K_1", 0, 0, 1, 1))'),
     "bias cut": ("model", 'Cut(At("b_1", 0, 0, 1, 1), At("b_1", 0, 1, 1, 1)) : Enter(At("b_1", 0, 0, 1, 1), 9)'),
 }
 
@@ -41,6 +44,7 @@ def saved(tmp_path_factory):
     books = {
         "iris": edit(xlnn.build(folder / "iris.xlsx", template="iris", steps=150).path, predict_input=ROWS),
         "steps": xlnn.build(folder / "steps.xlsx", steps=3, batch_size=2, lr=0.01).path,
+        "quiz": xlnn.quiz(folder / "class", count=1).files[0],
         "model": xlnn.convert(Path(__file__).parent / "exported" / "torch_logits.onnx", folder / "model.xlsx").path,
     }
     return books | after_each(folder, {name: (books[book], code) for name, (book, code) in EDITS.items()})
@@ -66,6 +70,8 @@ def test_sorting_changes_no_result(saved):
         ("table dragged", "training_status", "has been cut or dragged"),
         ("column added", "training_status", "a column has been added"),
         ("typed column deleted", "predict_status", "column has been deleted"),
+        ("weights cut", "verdict", "W₂ has been cut"),
+        ("answer cut", "score_line", "An answer has been cut"),
         ("bias cut", "predict_status", "Weights have been cut"),
     ],
 )
@@ -96,3 +102,15 @@ def test_a_deleted_row_is_left_out_of_the_network_file(saved, out, tmp_path):
     assert Results(out).column("data_row") == [number for number in range(2, 152) if number != 7]
     with pytest.raises(xlnn.XlnnError, match=r"deleted or renumbered in the table at Data!C\d+"):
         xlnn.export(saved["row deleted"], tmp_path / "iris.npz")
+
+
+def test_answers_are_marked_where_the_student_sees_them(saved, tmp_path):
+    """After the cut, the name Z_1 is on K's cells. The student then fills in both blocks under their own labels."""
+    solution = Results(saved["quiz"], None)
+    book = openpyxl.load_workbook(saved["answer cut"])
+    for name in ("Z_1", "K_1"):
+        for (row, column), value in np.ndenumerate(solution[f"solution_{name}"]):
+            cell(book, f"{name}_frame", row + 1, column + 1).value = value
+    book.save(tmp_path / "returned.xlsx")
+    (row,) = xlnn.grade(tmp_path, key=saved["quiz"].parents[1] / "key.xlsx", out=tmp_path / "grades.csv").rows
+    assert (row.marks["Z_1"], row.marks["K_1"], row.score) == (1, 1, 2)

@@ -64,7 +64,7 @@ class Examiner:
         spots: dict[str, Spot] = {}
         for block in [*self.step.given.values(), *self.blocks]:
             try:
-                spots[block.name] = stored.find(block.name, block.shape)
+                spots[block.name] = _answer_cells(stored, block)
             except XlnnError:
                 row.notes.append(self.words("grades.block_lost", block=block.name))
         if any((stored.has_formula(spot) & (spot.read(stored.cells) == "")).any() for spot in spots.values()):
@@ -101,6 +101,18 @@ class Examiner:
             if agree(answer, values[wrong], problem.tolerance):
                 return f"quiz.mistake_{name}"
         return "grades.wrong"
+
+
+def _answer_cells(stored: Stored, block: Block) -> Spot:
+    """The cells under the block's labels. Its name follows a cut and paste, perhaps onto another block's cells."""
+    frame, named = stored.names.get(f"{block.name}_frame"), stored.names.get(block.name)
+    if frame and frame.height > block.shape[0] and frame.width > block.shape[1]:
+        whole, (height, width) = Spot.of(frame), block.shape
+        own = whole._replace(rows=whole.rows[-height:], columns=whole.columns[-width:])
+        # An answer that was only dragged aside leaves its own cells empty, and is then read where it is.
+        if not named or (named.corner != frame.corner and (own.read(stored.cells) != "").any()):
+            return own
+    return stored.find(block.name, block.shape)
 
 
 def _numbers(spots: dict[str, Spot], cells: Cells) -> dict[str, Array]:

@@ -15,11 +15,12 @@ from xlnn.network import Network
 from xlnn.nn.scope import Scope
 from xlnn.nn.step import Step
 from xlnn.sheets import theme
+from xlnn.sheets.as_built import any_of
 from xlnn.sheets.book import Book, Sheet
 from xlnn.sheets.compose import add_description
 from xlnn.sheets.digits import SHORT
 from xlnn.sheets.flow import Card, Flow
-from xlnn.sheets.status import first_of
+from xlnn.sheets.status import first_of, has_moved, show_status
 from xlnn.sheets.step import BANDS, band_title, finish_with_diagram, summary_of
 from xlnn.xlsx.model import Rich, Style
 
@@ -61,8 +62,9 @@ def student_book(problem: Problem, network: Network, title: str, words: Words, e
             marker.show(sheet, blocks, flow.row)
             flow.row += 1
     finish_with_diagram(flow, step, score_row + 1)
+    moved = [has_moved(book, answer) for answer in answers.values()]  # marking goes by these frames too
     if marker:
-        marker.show_score(sheet, score_row)
+        marker.show_score(sheet, score_row, any_of(book, "moved", moved))
     add_description(book, "quiz", student=problem.student, problem=problem_id(problem))
     return book
 
@@ -125,7 +127,7 @@ class Marker:
         no_need = self.right[block] + equal(count_filled(self.answers[block]), 0)
         return self.book.hide(Block(f"{name}_{block.name}", where(no_need, "", first_case(texts, ""))))
 
-    def show_score(self, sheet: Sheet, row: int) -> None:
+    def show_score(self, sheet: Sheet, row: int, moved: Expr) -> None:
         score = self.book.hide(Block("score", added([*self.right.values()]), public=True))
         text = sentence(self.book.words.pattern("quiz.score"), score=score, count=str(len(self.right)))
-        sheet.put(Block("score_line", text), row, 1, theme.STATUS)
+        show_status(sheet, "score_line", row, where(moved, self.book.words("quiz.moved"), text))

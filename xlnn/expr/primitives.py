@@ -108,10 +108,10 @@ count_filled = Primitive(_whole(lambda a: (1 - _blanks(a)).sum()), "COUNTA({0})"
 count_rows = Primitive(_whole(len), "ROWS({0})", reach="**", numeric=False)
 count_columns = Primitive(_whole(lambda a: a.shape[1]), "COLUMNS({0})", reach="**", numeric=False)
 # Cut and paste takes a reference along with its cells. As built, two ranges that should line up do.
-start_in_other_rows = Primitive(
-    _whole(lambda *_: 0), "MIN(ROW({0}))<>MIN(ROW({1}))", reach="**", numeric=False, logical=True
+end_in_other_rows = Primitive(
+    _whole(lambda *_: 0), "MAX(ROW({0}))<>MAX(ROW({1}))", reach="**", numeric=False, logical=True
 )
-start_in_other_columns = replace(start_in_other_rows, formula="MIN(COLUMN({0}))<>MIN(COLUMN({1}))")
+end_in_other_columns = replace(end_in_other_rows, formula="MAX(COLUMN({0}))<>MAX(COLUMN({1}))")
 mean_where = _over_known("AVERAGE", np.mean)
 deviation_where = _over_known("STDEVP", np.std)
 lowest_where = _over_known("MIN", np.min)

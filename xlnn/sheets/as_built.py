@@ -45,7 +45,7 @@ def table_changed(
             sums.append(total(weight * same_label(column, categories) * marks[:, : categories.shape[1]]))
         else:
             sums.append(total(weight * where(is_blank(column), facts[at, 1], column - facts[at, 0])))
-    live = book.hide(Block("column_sums", Stack([if_error(one, 0) for one in sums], 0), repeatable=False))
+    live = book.hide(Block("column_sums", Stack([if_error(one, 0) for one in sums], 0)))
     built = book.hide(book.snapshot("column_sums_as_built", live))
     return largest(absolute(live - built) / facts[:, 2]) > 1
 

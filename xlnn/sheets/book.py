@@ -12,7 +12,7 @@ from openpyxl.utils import get_column_letter
 from xlnn.columns import Array
 from xlnn.expr.evaluate import Values
 from xlnn.expr.formula import Family, Gap, Window, families
-from xlnn.expr.node import Block, Deferred, Expr, Part, Shape, Snapshot
+from xlnn.expr.node import Block, Constant, Expr, Part, Shape, Snapshot
 from xlnn.language import Words
 from xlnn.sheets import theme
 from xlnn.xlsx.extent import Tiers, require_fit
@@ -99,7 +99,7 @@ class Book:
         for block, place in self.places.items():
             if place.is_single and block.name:
                 area = self.area(block)
-                require_fit(area.sheet, area.top + area.height - 1, area.left + area.width - 1)
+                require_fit(area.sheet, *area.corner)
                 names.append(Name(block.key, area, hidden=not block.public or bool(block.scope)))
                 if block.public and block.scope:
                     names.append(Name(block.name, area, local=True))
@@ -153,10 +153,9 @@ class Sheet:
         else:
             self.page.labels[row, column] = (text, style)
 
-    def region(self, name: str, row: int, column: int, cells: Expr | Shape) -> Block:
-        """A range over cells that belong to other blocks. Given only a shape, it stands for cells that are filled."""
-        expr = cells if isinstance(cells, Expr) else Deferred(cells, partial(np.broadcast_to, 1.0, cells))
-        block = Block(name, expr)
+    def region(self, name: str, row: int, column: int, shape: Shape) -> Block:
+        """A range over cells that belong to other blocks, for formulas that ask where it is or how full."""
+        block = Block(name, Constant(np.broadcast_to(1.0, shape)))
         self.book.places[block] = Place(self, row, column)
         return block
 

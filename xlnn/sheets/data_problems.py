@@ -9,11 +9,11 @@ from xlnn.expr.primitives import (
     count_numbers,
     count_rows,
     differs,
+    end_in_other_columns,
+    end_in_other_rows,
     if_error,
     same_label,
     sine,
-    start_in_other_columns,
-    start_in_other_rows,
     total,
 )
 from xlnn.expr.text import sentence
@@ -44,7 +44,7 @@ def data_problems(book: Book, data: Dataset, table: Table, whole: Block, filled:
 def moved_column(book: Book, data: Dataset, table: Table, headings: list[Expr], margin: Block) -> Problem:
     """Names the first column that formulas no longer read under its heading, or level with the answers."""
     faults = [
-        if_error(start_in_other_columns(cells, heading) + start_in_other_rows(cells, margin), 1) > 0
+        if_error(end_in_other_columns(cells, heading) + end_in_other_rows(cells, margin), 1) > 0
         for cells, heading in zip([*table.input_cells, *table.target_cells], headings, strict=True)
     ]
     found, column = first_of(book, "moved_column", faults, column_of(c.name for c in data.inputs + data.targets))

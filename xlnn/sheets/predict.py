@@ -96,10 +96,11 @@ class PredictSheet:
         built = self.book.hide(self.book.snapshot("predict_names_as_built", names))
         renamed = if_error(total(1 - same_word(trimmed(names), trimmed(built))), 1) > 0
         overwritten = added([total(if_error(1 - same_word(copy, copy.expr), 1)) for copy in self.copies]) > 0
+        past_the_spare = count_filled(self.rows[:, self.rows.shape[1] - 1]) > 0
         cases: list[tuple[Expr, Operand]] = [
             (count_columns(names) < names.shape[1], words("predict.column_deleted")),
             (self._watch_below(names), words("predict.past_the_end")),
-            (overwritten, words("predict.overwritten")),
+            (overwritten + past_the_spare, words("predict.overwritten")),
             (renamed, words("predict.renamed")),
             (total_of_known(self.extra) > 0, words("predict.too_wide")),
         ]

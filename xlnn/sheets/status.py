@@ -9,6 +9,9 @@ from xlnn.expr.primitives import (
     count_numbers,
     count_rows,
     differs,
+    end_in_other_columns,
+    end_in_other_rows,
+    if_error,
     index,
     position_of,
     total,
@@ -35,10 +38,19 @@ def first_of(book: Book, name: str, conditions: Sequence[Expr], texts: Expr) -> 
     return total(flags) > 0, index(column, position_of(1, flags))
 
 
+def has_moved(book: Book, block: Block) -> Expr:
+    """Whether it has been cut from under its labels. Its name goes along, but a range that takes in those stays."""
+    area = book.area(block)
+    shape = (area.height + 1, area.width + 1)
+    frame = book.places[block].sheet.region(f"{block.key}_frame", area.top - 1, area.left - 1, shape)
+    return if_error(end_in_other_rows(block, frame) + end_in_other_columns(block, frame), 1) > 0
+
+
 def input_problems(book: Book, inputs: Sequence[Block]) -> list[Problem]:
-    """Each names the first input block that has it: another shape, or a blank or text."""
+    """Each names the first input block that has it: another place, another shape, or a blank or text."""
     symbols = column_of(theme.plain(block.symbol) for block in inputs)
     faults = {
+        "moved": [has_moved(book, block) for block in inputs],
         "reshaped": [differs(count_rows(block) * count_columns(block), block.size) for block in inputs],
         "missing": [count_numbers(block) < block.size for block in inputs],
     }

@@ -18,9 +18,14 @@ class Area(NamedTuple):
     height: int = 1
     width: int = 1
 
+    @property
+    def corner(self) -> tuple[int, int]:
+        """The last row and column."""
+        return self.top + self.height - 1, self.left + self.width - 1
+
     def cells(self, anchor: str = "") -> str:
         """Its address within the sheet, with "$" as `anchor` for an absolute one."""
-        corners = [(self.top, self.left), (self.top + self.height - 1, self.left + self.width - 1)]
+        corners = [(self.top, self.left), self.corner]
         return ":".join(f"{anchor}{get_column_letter(column)}{anchor}{row}" for row, column in dict.fromkeys(corners))
 
     @property
