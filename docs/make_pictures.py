@@ -67,4 +67,4 @@ with tempfile.TemporaryDirectory() as name:
     model = MLPClassifier((6,), solver="lbfgs", alpha=1, max_iter=2000, random_state=0)
     model.fit(iris.data, iris.target_names[iris.target])
     rows = [[5.1, 3.5, 1.4, 0.2], [6.0, 2.7, 4.9, 1.6], [6.9, 3.1, 5.4, 2.1], [5.8, 2.7, np.nan, 1.0]]
-    draw("predict", xlnn.convert(model, folder / "model.xlsx").path, 0, "I12", predict_input=rows)
+    draw("predict", xlnn.convert(model, folder / "model.xlsx").path, 0, "J13", predict_input=rows)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from xlnn.jobs.export import export
 
 __all__ = ["XlnnError", "build", "check", "convert", "export", "grade", "quiz"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 from xlnn import models
 from xlnn.errors import XlnnError
-from xlnn.files import PathLike, as_path, new_output
+from xlnn.files import PathLike, as_path, new_output, readable
 from xlnn.jobs.build import Built, save
 from xlnn.language import Words
 from xlnn.spec.options import listed, parse_options
@@ -53,7 +53,7 @@ def convert(
     else:
         names = [words("predict.output") + f" {at + 1}" * (outputs > 1) for at in range(outputs)]
         data.targets = _numeric(names, fitted.output_centre.tolist(), fitted.output_scale.tolist())
-    heading = options.title or words("predict.title", model=fitted.source)[:200]
+    heading = options.title or words("predict.title", model=readable(fitted.source))[:200]
     return save(resolve(Spec(title=heading, lang=options.lang, data=data, layers=layers)), out)
 
 

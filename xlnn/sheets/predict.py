@@ -33,7 +33,7 @@ from xlnn.nn.scope import Scope
 from xlnn.project import Dataset
 from xlnn.sheets import theme
 from xlnn.sheets.book import Place, Sheet
-from xlnn.sheets.columns import Columns, Heading, column_width, encoded_headings, label_width, validate
+from xlnn.sheets.columns import Columns, Heading, encoded_headings, label_width, validate
 from xlnn.sheets.status import Problem, show_status
 from xlnn.sheets.typed_rows import FILLED, Seen, TypedRows
 from xlnn.xlsx.model import Style
@@ -42,7 +42,7 @@ ROWS = 100
 WATCHED_CELLS = 2_000_000  # below the prepared rows, for rows that are pasted past them
 WATCHED_ROWS = 50_000
 SPARE_COLUMNS = 24  # right of the inputs, and one more for each note on the table, as each column left out has one
-ROOM = 95  # digits, for the inputs and the probabilities; if they need more, the probabilities come later
+CLASSES_BEFORE_THE_INPUTS = 4  # more probabilities would push the inputs off the screen, so they come later
 ALL_USABLE = 0
 QUIET = Style(colour=theme.FAINT, align="center")
 
@@ -76,14 +76,14 @@ class PredictSheet:
         self.copies: list[Block] = []  # of the workings, for the reader
 
     def show(self, title: str, problems: list[Problem]) -> None:
-        sheet, words, data = self.sheet, self.words, self.data
+        sheet, words = self.sheet, self.words
         status_row = sheet.introduce(title, words("predict.about"), words("predict.fill_down", count=self.count))
         # A thin empty row above the headings keeps the lines above out of a sort.
         columns = Columns(sheet, status_row + 3, title_row=status_row + 1)
         sheet.page.heights[status_row + 2] = 3
         sheet.page.frozen = (columns.header + 1, 2)
         self._add_answer(columns)
-        has_room = sum(map(column_width, data.inputs)) + 12 * self.predictor.network.widths[-1] <= ROOM
+        has_room = self.predictor.network.widths[-1] <= CLASSES_BEFORE_THE_INPUTS
         if has_room:
             self._add_probabilities(columns)
         self._add_note(columns)
