@@ -100,7 +100,7 @@ def test_batches_take_the_rows_where_they_now_are(saved):
 def test_a_deleted_row_is_left_out_of_the_network_file(saved, out, tmp_path):
     xlnn.build(out, spec=xlnn.export(saved["row deleted"], tmp_path / "iris.toml"))
     assert Results(out).column("data_row") == [number for number in range(2, 152) if number != 7]
-    with pytest.raises(xlnn.XlnnError, match=r"deleted or renumbered in the table at Data!C\d+"):
+    with pytest.raises(xlnn.XlnnError, match=r"table at Data!C\d+ has had rows inserted, deleted"):
         xlnn.export(saved["row deleted"], tmp_path / "iris.npz")
 
 

@@ -80,11 +80,14 @@ def test_the_users_columns_can_be_sorted_and_filtered_by_themselves(table):
     assert {one.value for one in around} == {None}
 
 
-def test_a_sorted_workbook_of_format_1_is_found_wrong(tmp_path):
-    sorted_ = shuffled(Path(__file__).parent / "format_1" / "training.xlsx", tmp_path / "sorted.xlsx")
-    assert not xlnn.check(sorted_).ok
-    with pytest.raises(xlnn.XlnnError, match="sort the Data sheet by Row"):
+def test_a_sorted_workbook_of_format_1_is_found_wrong_and_can_be_rebuilt(tmp_path):
+    stored = Path(__file__).parent / "format_1" / "training.xlsx"
+    sorted_ = shuffled(stored, tmp_path / "sorted.xlsx")
+    assert "rows sorted" in xlnn.check(sorted_).wrong[0].found
+    with pytest.raises(xlnn.XlnnError, match=r"rows sorted.* its weights are wrong"):
         xlnn.export(sorted_, tmp_path / "weights.npz")
+    rebuilt = xlnn.build(tmp_path / "new.xlsx", spec=xlnn.export(sorted_, tmp_path / "old.toml")).path
+    close(Results(rebuilt)["W_2_final"], Results(stored, None)["W_2_final"])
 
 
 @pytest.mark.parametrize("swap", [False, True])

@@ -41,11 +41,6 @@ class Lines:
     is_whole: bool  # the formulas still have all the rows that they were written for
     table: str  # where it starts
 
-    @property
-    def is_sorted(self) -> bool:
-        """Whether the rows are in another order than as built."""
-        return bool((np.diff(self.built_at[self.built_at != ADDED]) < 0).any())
-
 
 def find_lines(stored: Stored, cells: Cells, row_numbers: list[int] | None) -> Lines:
     try:

@@ -31,13 +31,18 @@ class SavedRows:
         typed = self.lines.labels.values[:, 1] if self.lines.labels else [""] * len(self.lines.built_at)
         self.uses = np.array([as_text(use).casefold() for use in typed], dtype=object)
         self.own = np.flatnonzero(self.lines.built_at != ADDED)
+        # What has been done to the rows, if the workbook's formulas no longer find those that they were written for
+        self.damage = "" if self.lines.is_whole else "inserted, deleted or renumbered"
+        is_sorted = (np.diff(self.lines.built_at[self.own]) < 0).any()
+        if is_sorted and stored.description["format"] == 1 and self.lines.inputs.name != "X":
+            self.damage = "sorted, which a workbook from xlnn 0.1 does not follow"
 
     def unfollowed(self) -> list[WrongCell]:
         """The edits that the workbook's own training does not follow."""
         lines, faults = self.lines, []
-        if not lines.is_whole:
+        if self.damage:
             expected = f"the {len(lines.numbers):,} rows as built. {REBUILD}"
-            return [WrongCell(lines.inputs.name, lines.table, "rows inserted, deleted or renumbered", expected)]
+            return [WrongCell(lines.inputs.name, lines.table, f"rows {self.damage}", expected)]
         for line in np.flatnonzero(lines.built_at == ADDED)[:1].tolist():
             address, expected = lines.inputs.spot.address((line, 0)), f"none, as training leaves it out. {REBUILD}"
             faults.append(WrongCell(lines.inputs.name, address, "an added row", expected))
@@ -55,10 +60,10 @@ class SavedRows:
     def fill_as_trained(self, data: DataSpec) -> Array:
         """The rows that the workbook trains on, in the sheet's order. Returns the test rows in their order as built."""
         lines = self.lines
-        if not lines.is_whole:
+        if self.damage:
             raise XlnnError(
-                f"{self.stored.path}: rows have been inserted, deleted or renumbered in the table at {lines.table}, "
-                f"so its weights are wrong. {REBUILD}."
+                f"{self.stored.path}: the table at {lines.table} has had rows {self.damage}, so its weights are wrong. "
+                f"{REBUILD}."
             )
         now_at = np.argsort(lines.built_at[self.own])
         # Where X is the table itself, every step takes the rows in the sheet's order.

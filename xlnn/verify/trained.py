@@ -9,7 +9,7 @@ import numpy as np
 from xlnn.columns import with_scaling
 from xlnn.errors import XlnnError
 from xlnn.project import Project
-from xlnn.training import checkpoints, moved_on, require_finite
+from xlnn.training import advance, checkpoints, moved_on, require_finite
 from xlnn.verify.audit import Audit
 from xlnn.verify.inputs import SavedProject
 from xlnn.verify.judge import Judge
@@ -23,16 +23,11 @@ from xlnn.xlsx.seal import is_sealed
 class Trained:
     """Refuses a workbook in which a formula on the way to the final weights has been changed."""
 
-    def __init__(self, stored: Stored, cells: Cells, engine: str = "") -> None:
+    def __init__(self, stored: Stored, cells: Cells, engine: str = "", untouched: bool = False) -> None:
         self.saved = saved = SavedProject(stored, cells)
         self._run = None
-        if not saved.rows or not saved.rows.lines.is_whole:  # the sheet has no training to go by
+        if untouched or not saved.rows or saved.rows.damage:  # there is nothing to doubt, or nothing to go by
             return
-        if stored.description["format"] == 1 and saved.rows.lines.is_sorted and saved.rows.lines.inputs.name != "X":
-            raise XlnnError(
-                f"{stored.path} is from an earlier xlnn, and trains on the wrong rows once its table at "
-                f"{saved.rows.lines.table} is sorted. Open it, sort the Data sheet by Row, and save it."
-            )
         self._project = saved.as_trained()
         judge = Judge(Survey(stored, self._project), cells, engine)
         with np.errstate(all="ignore"):
@@ -48,8 +43,9 @@ class Trained:
 
     def project(self) -> Project:
         """The project after its last step, with the scaling fixed."""
-        if self._run is None:
-            return self.saved.as_trained()  # a model as it stands, or the error that rows are missing
+        if self._run is None:  # for an untouched workbook, the build's own run again is quicker than reading it
+            project = self.saved.as_trained()
+            return advance(project, project.schedule.steps) if self.saved.rows else project
         project, run, steps = self._project, self._run, self._project.schedule.steps
         require_finite(project, [values[1:] for values in run.history.values()], project.schedule.steps_done + 1)
         if run.scalings:
@@ -63,9 +59,10 @@ def read_trained(path: Path) -> Trained:
     """A script does not work out the results of its edits, so a workbook that one has saved is recalculated."""
     stored = Stored(path)
     stored.require_network()
+    if stored.kind == "prediction" or is_sealed(path, "build", "keep"):
+        return Trained(stored, stored.cells, untouched=True)
     has_results = not (stored.find("W_1_final").read(stored.cells) == "").any()
-    from_a_script = stored.package.asks_to_recalculate and not is_sealed(path, "build", "keep")
-    if stored.kind == "prediction" or (has_results and not from_a_script):
+    if has_results and not stored.package.asks_to_recalculate:
         return Trained(stored, stored.cells)
     with recalculated(path, default_engine()) as cells:
         trained = Trained(stored, cells, default_engine())
