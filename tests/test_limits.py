@@ -8,7 +8,6 @@ from test_every_workbook import repair_triggers
 import xlnn
 from xlnn import limits
 from xlnn.data import limits as table_limits
-from xlnn.sheets import predict
 from xlnn.xlsx import extent
 
 
@@ -66,7 +65,7 @@ def works(out, **options):
 @pytest.fixture(autouse=True)
 def few_rows_on_predict(monkeypatch):
     """They are all alike, and a hundred of the widest take half a minute."""
-    monkeypatch.setattr(predict, "ROWS", 2)
+    monkeypatch.setattr(limits, "PREDICT_ROWS", 2)
 
 
 @pytest.mark.parametrize("limit", EDGES)

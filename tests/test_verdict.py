@@ -46,6 +46,7 @@ def test_any_block_of_any_step_is_covered(out, tmp_path, name, edits):
         ("run_W_2_new", 5 + 11 * 3, "–⚠"),
         ("run_G_out", 5 + 11 * 29, "–✗"),
         ("W_2_final", 0, "–✗"),
+        ("shown_G_2", 0, "–✗"),
         ("data_X", 0, "–✗"),
         ("loss_history_test", 0, "–⚠"),
         ("accuracy_test", 0, "–⚠"),
@@ -55,6 +56,13 @@ def test_numbers_typed_over_a_run_get_no_tick(out, tmp_path, engine, name, band,
     xlnn.build(out, **RUN)
     changed = overwrite(out, tmp_path / "changed.xlsx", name, lambda value: value + 0.001, band)
     assert Results(changed, engine).ticks() == signs
+
+
+def test_a_kink_or_an_empty_selector_breaks_no_rule(out, engine):
+    """0.3 − 0.1 − 0.2 is on one side of 0 or the other, by the engine."""
+    xlnn.build(out, steps=12, lr=0.01, activation="leaky_relu")
+    edit(out, X=[[0.1, 0.2, 0.3], [1, 1, 2]], W_1=[[-1, 1], [-1, 1], [1, -1]], step_shown=None)
+    assert (Results(out, engine).one("check_rules")[0], xlnn.check(out, engine).wrong) == ("✓", [])
 
 
 def test_after_an_edit_the_verdict_says_what_it_cannot_see(out, tmp_path):

@@ -14,6 +14,7 @@ STEPS = 10_000_000
 DEFAULT_LIVE_CELLS = 500_000
 LIVE_CELLS = 10_000_000
 SCORE_CELLS = 5_000_000  # rows × units, in the pass that scores the final weights
+PREDICT_ROWS = 100  # that are ready to type into
 STUDENTS = 1_000
 QUIZ_CELLS = 600
 NETWORK_FILE_BYTES = 200_000_000

@@ -14,7 +14,6 @@ from xlnn.project import Project
 from xlnn.resources import TEMPLATES
 from xlnn.sheets.book import Book
 from xlnn.sheets.compose import compose
-from xlnn.sheets.summary import liveness
 from xlnn.spec.describe import describe
 from xlnn.spec.options import Options, apply, parse_options, starting_spec
 from xlnn.spec.resolve import require_sensible, resolve
@@ -103,6 +102,8 @@ def _outcome(project: Project, book: Book, out: Path) -> Built:
     words, schedule = Words(), project.schedule
     notes = [words(note.key, **note.fields) for note in project.data.notes]
     if project.kind == "training":
+        from xlnn.sheets.summary import liveness
+
         notes.append(liveness(project, words))
         notes += [words("summary.edits_partly")] if schedule.steps_done else []
     placed = book.named()

@@ -39,6 +39,7 @@ class Coverage:
     final_weights: list[Block] = field(default_factory=list)
     results: list[Block] = field(default_factory=list)  # scores and losses
     edits: list[Expr] = field(default_factory=list)  # whether inputs outside the first step have been edited
+    broken: list[Problem] = field(default_factory=list)  # rules that the caller tests itself
     magnification: float = 0  # of rounding, by scaling: the largest centre / scale
 
 
@@ -62,7 +63,7 @@ def show_check(book: Book, step: Step, digits: Digits, problems: list[Problem], 
     edited = (numpy.edited, words("check.edited"))
     tests: dict[str, list[tuple[Expr, Operand]]] = {
         "gradient": [(wrong_gradient, words("check.wrong_gradient")), (on_kink, words("check.kink"))],
-        "rules": [broken_rule(book, [*step.given.values(), *step.computed, *coverage.ruled])],
+        "rules": [broken_rule(book, "rule", [*step.given.values(), *step.computed, *coverage.ruled]), *coverage.broken],
         "numpy": [edited, (numpy.differs * numpy.at_kink, words("check.tie")), (numpy.differs, words("check.differs"))],
     }
     if numpy.ends_apart:

@@ -5,13 +5,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from xlnn import limits
 from xlnn.expr.node import Block, column_of
 from xlnn.project import Project
-from xlnn.sheets import predict
 from xlnn.sheets.book import Book
-from xlnn.sheets.prediction_book import prediction_book
 from xlnn.sheets.steps_book import steps_book
-from xlnn.sheets.training_book import training_book
 from xlnn.spec.describe import describe
 from xlnn.xlsx.model import Cells, Formulas, Style
 
@@ -24,8 +22,13 @@ def compose(project: Project, predict_rows: int = 0) -> Book:
     """`predict_rows` is for a saved workbook in which some have been inserted or deleted."""
     if project.kind == "steps":
         book = steps_book(project)
-    else:
-        book = (training_book if project.kind == "training" else prediction_book)(project, predict_rows or predict.ROWS)
+    else:  # imported here, so that a workbook of a few steps does not wait for them
+        from xlnn.sheets.prediction_book import prediction_book
+        from xlnn.sheets.training_book import training_book
+
+        book = (training_book if project.kind == "training" else prediction_book)(
+            project, predict_rows or limits.PREDICT_ROWS
+        )
     shapes = [(project.data.count, len(columns)) for columns in (project.data.inputs, project.data.targets)]
     add_description(book, project.kind, network=describe(project, with_cells=False), shapes=shapes)
     list_hidden_names(book)

@@ -38,7 +38,6 @@ from xlnn.sheets.status import Problem, show_status
 from xlnn.sheets.typed_rows import FILLED, Seen, TypedRows
 from xlnn.xlsx.model import Style
 
-ROWS = 100
 WATCHED_CELLS = 2_000_000  # below the prepared rows, for rows that are pasted past them
 WATCHED_ROWS = 50_000
 SPARE_COLUMNS = 24  # right of the inputs, and one more for each note on the table, as each column left out has one

@@ -36,7 +36,7 @@ def prediction_book(project: Project, predict_rows: int) -> Book:
     predict = PredictSheet(predict_sheet, data, predictor, predict_rows, seen_by_model(book, inputs))
     # Predict reads the weights a column at a time, and cut and paste takes such a reference along with the column.
     sums = [book.hide(Block(f"{name}_sums", column_sums(b), b.symbol, tile="cell")) for name, b in weights.items()]
-    moved = (broken_rule(book, sums)[0], lift(words("predict.weights_moved")))
+    moved = (broken_rule(book, "weights", sums)[0], lift(words("predict.weights_moved")))
     predict.show(book.title, [*input_problems(book, [*weights.values()]), moved])
     _show_one_row(book.sheet(words("predict.forward_sheet"), theme.ROLES["forward"].ink), predictor, predict.read)
     return book

@@ -13,11 +13,11 @@ from xlnn.sheets.status import Problem, first_of
 ROUNDING = 1e-11  # of the largest number in a block or its operands
 
 
-def broken_rule(book: Book, blocks: Sequence[Block]) -> Problem:
+def broken_rule(book: Book, name: str, blocks: Sequence[Block]) -> Problem:
     """Names the first block whose cells do not follow from its operands."""
     blocks = [block for block in blocks if not block.constant]
     pieces = [[largest(absolute(cells - rule)) for cells, rule in _pieces(b, _rule(book, b))] for b in blocks]
-    gaps = book.hide(Block("rule_gaps", Stack([gap for each in pieces for gap in each], 0)))
+    gaps = book.hide(Block(f"{name}_gaps", Stack([gap for each in pieces for gap in each], 0)))
     broken, start = [], 0
     for block, each in zip(blocks, pieces, strict=True):
         read = [one for one in operands(block.expr) if one in book.places and isinstance(block.expr, Apply)]
@@ -25,7 +25,7 @@ def broken_rule(book: Book, blocks: Sequence[Block]) -> Problem:
         broken.append(largest(gaps[start : start + len(each), :]) > ROUNDING * size)
         start += len(each)
     texts = [book.words("check.block_on", block=theme.plain(b.symbol), sheet=book.area(b).sheet) for b in blocks]
-    found, first = first_of(book, "broken_rule", broken, column_of(texts))
+    found, first = first_of(book, f"{name}_broken", broken, column_of(texts))
     return found, sentence(book.words.pattern("check.broken_rule"), block=first)
 
 

@@ -82,10 +82,8 @@ def _coverage(
     ruled += [block for after in afters for block in (*after.workings, after.loss)]
     edits = []
     if all_rows:
-        columns, cells = (
-            project.data.inputs + project.data.targets,
-            [*all_rows["X"].columns(), *all_rows["Y"].columns()],
-        )
+        columns = project.data.inputs + project.data.targets
+        cells = [column for block in all_rows.values() for column in block.columns()]
         numbers = book.hide(Block("row_numbers", counting(project.data.count)))
         edits.append(table_changed(book, columns, cells, [None] * len(cells), numbers))
     if len(steps) == 1:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from xlnn.expr.node import Block, Expr, lift, row_of
+from xlnn.expr.primitives import if_error
 from xlnn.language import Words
 from xlnn.nn.prediction import Predictor
 from xlnn.nn.scope import Scope
@@ -18,6 +19,7 @@ from xlnn.sheets.check import EDITED, Coverage, show_check
 from xlnn.sheets.data import DataSheet
 from xlnn.sheets.matrices import show_matrices
 from xlnn.sheets.predict import PredictSheet
+from xlnn.sheets.rules import broken_rule
 from xlnn.sheets.status import input_problems, show_status
 from xlnn.sheets.step import STATUS_ROW, show_step, show_workings, step_digits
 from xlnn.sheets.summary import Summary
@@ -74,7 +76,7 @@ def training_book(project: Project, predict_rows: int) -> Book:
 
     outcome = summary.show_results(rows, curve, final.blocks, replace(predictor, weights=shown.final))
     ChainRule(book, first, digits)
-    coverage = _coverage(training, table, final.blocks, summary.results)
+    coverage = _coverage(training, table, shown, final.blocks, summary.results)
     verdict = show_status(first_sheet, "verdict", STATUS_ROW, show_check(book, first, digits, problems, coverage))
     summary.show_statuses(book.hide(Block("training_outcome", outcome)), verdict, problems)
     book.sheets += [batches_sheet, curve_sheet] if batches.column > 1 else [curve_sheet]
@@ -82,7 +84,9 @@ def training_book(project: Project, predict_rows: int) -> Book:
     return book
 
 
-def _coverage(training: TrainingSheet, table: Table, final_weights: list[Block], results: list[Block]) -> Coverage:
+def _coverage(
+    training: TrainingSheet, table: Table, shown: Step, final_weights: list[Block], results: list[Block]
+) -> Coverage:
     """A second copy of every band would double the time of an edit, so only the first and the last have one."""
     book, data, last = training.book, training.project.data, training.project.schedule.steps - 1
     ruled = [*training.bands.openers.values(), *(b for at in sorted({0, last}) for b in training.band(at))]
@@ -93,7 +97,9 @@ def _coverage(training: TrainingSheet, table: Table, final_weights: list[Block],
     scaling = [block for encoding in encodings for block in (encoding.fill, encoding.centre, encoding.scale)]
     edits += [has_changed(book, block, EDITED) for block in scaling if block.constant]
     magnification = max((np.abs(book.values[e.centre] / book.values[e.scale]).max() for e in encodings), default=0)
-    return Coverage("run", [*ruled, *final_weights], final_weights, results, edits, magnification)
+    found, sentence = broken_rule(book, "shown_rule", shown.computed)
+    in_viewer = (if_error(found, 0), sentence)  # while its selector names no step, it holds errors and no numbers
+    return Coverage("run", [*ruled, *final_weights], final_weights, results, edits, [in_viewer], magnification)
 
 
 def _first_step(project: Project, rows: Rows) -> Step:

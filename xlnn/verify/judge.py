@@ -65,7 +65,11 @@ class Judge:
         """
         idle = "shown_X" in self.survey.blocks and "shown_X" not in self._faults  # the selector names no step
         for key, block in self.survey.blocks.items():
-            if key in self._faults or block.constant or (idle and key.startswith(("shown_", "picture_"))):
+            if (
+                key in self._faults
+                or block.constant
+                or (idle and key.startswith(("shown_", "again_shown_", "picture_")))
+            ):
                 continue
             found, numbers = self.read(key), self._numbers(key)
             expected = np.full(found.shape, "a value", dtype=object)

@@ -4,12 +4,12 @@ from functools import cache
 
 import numpy as np
 
+from xlnn import limits
 from xlnn.columns import Array
 from xlnn.errors import XlnnError
 from xlnn.expr.evaluate import as_numbers
 from xlnn.expr.node import Block, Constant, Expr, Stack
 from xlnn.project import Project
-from xlnn.sheets import predict
 from xlnn.sheets.compose import compose
 from xlnn.verify.stored import Spot, Stored
 
@@ -41,7 +41,8 @@ class Survey:
     def _predict_rows(self) -> int:
         """Rows may have been deleted from the prepared ones, or inserted among them."""
         spot = self.stored.find("predict_filled")
-        return predict.ROWS if len(spot.rows) == predict.ROWS else max(2, int(self.stored.has_formula(spot).sum()))
+        count = len(spot.rows)
+        return count if count == limits.PREDICT_ROWS else max(2, int(self.stored.has_formula(spot).sum()))
 
     def _spot(self, key: str) -> Spot:
         if key not in self.blocks:
