@@ -66,9 +66,9 @@ class Output:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            self.take(draft)
+            self._take(draft)
 
-    def take(self, draft: Path) -> None:
+    def _take(self, draft: Path) -> None:
         """Moves a finished file to the path. Another may have been saved there since the job began."""
         target = Path(os.path.realpath(self.path))
         try:

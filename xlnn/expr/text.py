@@ -14,9 +14,11 @@ def _each(function: Callable[..., object], kind: type = object) -> Callable[...,
     return lambda *cells: np.frompyfunc(function, len(cells), 1)(*map(as_texts, cells)).astype(kind)
 
 
-def _value_of(text: str) -> str:
+def value_as_text(text: str) -> str:
+    """The same text for all that a spreadsheet takes for one value: 20 for 020, and 1 for True."""
+    text = " ".join(text.split())
     try:
-        return as_text(float({"TRUE": "1", "FALSE": "0"}.get(text.upper(), text)))
+        return as_text(float({"TRUE": "1", "FALSE": "0"}.get(text.upper(), text))) or text  # "Nan" is a word
     except ValueError:
         return text
 
@@ -31,10 +33,9 @@ tidied = Primitive(
     cell='IFERROR(TRIM(CLEAN(SUBSTITUTE(SUBSTITUTE({0:+}&"","\u00a0"," "),"\u3000"," "))),"")',
     numeric=False,
 )
-# The same text for all that a spreadsheet takes for one value: 20 for 020, and 1 for True.
 # Joining TRUE to nothing spells it in the program's own language.
 value_of = Primitive(
-    _each(_value_of),
+    _each(value_as_text),
     None,
     cell='IF(OR({0}="TRUE",{0}=TRUE&""),"1",IF(OR({0}="FALSE",{0}=FALSE&""),"0",IFERROR(VALUE({0})&"",{0})))',
     numeric=False,

@@ -53,9 +53,8 @@ class DataSheet:
         columns.gap(1.5)
         self.answer_column = columns.next
         columns.next += len(data.targets)
-        self.margin = sheet.region(
-            "data_margin", header + 1, columns.next, (data.count, 1)
-        )  # empty, so no edit recalculates it
+        # An empty column level with the answers. A formula that read those would recalculate at every edit.
+        self.margin = sheet.region("data_margin", header + 1, columns.next, (data.count, 1))
         for block, encoding, letter in zip(table.encoded, (table.inputs, table.targets), "XY", strict=False):
             assert encoding
             columns.gap()

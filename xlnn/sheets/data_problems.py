@@ -47,9 +47,7 @@ def moved_column(book: Book, data: Dataset, table: Table, headings: list[Expr], 
         if_error(end_in_other_columns(cells, heading) + end_in_other_rows(cells, margin), 1) > 0
         for cells, heading in zip([*table.input_cells, *table.target_cells], headings, strict=True)
     ]
-    found, column = first_of(book, "moved_column", faults, column_of(c.name for c in data.inputs + data.targets))
-    title = book.area(table.row).sheet
-    return found, sentence(book.words.pattern("training.column_moved"), column=column, sheet=title)
+    return _first_column(book, data, table, "moved_column", faults, "training.column_moved")
 
 
 def _other_rows(book: Book, table: Table) -> tuple[Expr, Expr]:
@@ -75,6 +73,9 @@ def _bad_cell(book: Book, data: Dataset, table: Table, filled: Block) -> Problem
             if encoding and encoding.columns[at].categories:
                 known = total(1 * same_label(cells, encoding.choices(at)))
             faults.append(if_error(differs(known, wanted) + differs(count_rows(cells), data.count), 1) > 0)
-    found, column = first_of(book, "bad_column", faults, column_of(c.name for c in data.inputs + data.targets))
-    title = book.area(table.row).sheet
-    return found, sentence(book.words.pattern("training.bad_cell"), column=column, sheet=title)
+    return _first_column(book, data, table, "bad_column", faults, "training.bad_cell")
+
+
+def _first_column(book: Book, data: Dataset, table: Table, name: str, faults: list[Expr], text: str) -> Problem:
+    found, column = first_of(book, name, faults, column_of(c.name for c in data.inputs + data.targets))
+    return found, sentence(book.words.pattern(text), column=column, sheet=book.area(table.row).sheet)

@@ -49,13 +49,8 @@ QUIET = Style(colour=theme.FAINT, align="center")
 class PredictSheet:
     def __init__(self, sheet: Sheet, data: Dataset, predictor: Predictor, count: int, seen: Seen) -> None:
         """Call it once the predictor's encodings have their places."""
-        self.sheet, self.book, self.words, self.data, self.predictor = (
-            sheet,
-            sheet.book,
-            sheet.book.words,
-            data,
-            predictor,
-        )
+        self.sheet, self.book, self.words = sheet, sheet.book, sheet.book.words
+        self.data, self.predictor = data, predictor
         self.count, self.spare = count, SPARE_COLUMNS + len(data.notes)
         self.typed = Block("predict_input", _blank(count, len(data.inputs)), role="given", public=True)
         # Cut and paste takes a formula's reference along with the cell. It leaves a longer range as it is, so each

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from xlnn.expr.formula import LARGEST_PRODUCT
-from xlnn.expr.node import Apply, Block, Constant, Expr, Stack, column_of, operands
+from xlnn.expr.node import Apply, Block, Expr, Stack, column_of, operands
 from xlnn.expr.primitives import absolute, largest, largest_of
 from xlnn.expr.text import sentence
 from xlnn.sheets import theme
@@ -43,7 +43,7 @@ def _pieces(cells: Expr, rule: Expr) -> Iterator[tuple[Expr, Expr]]:
         for part in rule.args:
             yield from _pieces(cells[top : top + part.shape[0], :], part)
             top += part.shape[0]
-    elif not isinstance(rule, Constant):
+    else:
         tall = max(1, LARGEST_PRODUCT // cells.shape[1])
         for top in range(0, cells.shape[0], tall):
             yield cells[top : top + tall, :], rule[top : top + tall, :]

@@ -62,8 +62,7 @@ def steps_book(project: Project) -> Book:
     flow.band("J", "update", [Card(history, caption=words("step.loss_history"))])
     flow.finish()
     workings = book.sheets.pop()  # it is laid out before the Check sheet, which reads it, but comes after
-    coverage = _coverage(book, project, steps, [*afters.values()], all_rows)
-    coverage.ruled.append(history)
+    coverage = _coverage(book, project, steps, [*afters.values()], history, all_rows)
     verdict = show_status(sheets[0], "verdict", STATUS_ROW, show_check(book, first, digits, problems, coverage))
     book.sheets.append(workings)
     # The verdict stays in view wherever there is a cell to edit.
@@ -76,10 +75,15 @@ def steps_book(project: Project) -> Book:
 
 
 def _coverage(
-    book: Book, project: Project, steps: list[Step], afters: list[Aftermath], all_rows: Mapping[str, Block]
+    book: Book,
+    project: Project,
+    steps: list[Step],
+    afters: list[Aftermath],
+    history: Block,
+    all_rows: Mapping[str, Block],
 ) -> Coverage:
     ruled = [block for step in steps[1:] for block in (*step.given.values(), *step.computed)]
-    ruled += [block for after in afters for block in (*after.workings, after.loss)]
+    ruled += [block for after in afters for block in (*after.workings, after.loss)] + [history]
     edits = []
     if all_rows:
         columns = project.data.inputs + project.data.targets

@@ -58,13 +58,16 @@ def _from_file(spec: DataSpec, seed: int) -> Dataset:
 def _shuffled(target: Column, seed: int) -> Array:
     """The rows in a random order in which each class is evenly spread, so that any run of them is a fair sample."""
     order = np.random.default_rng([seed, 0]).permutation(len(target.values))
-    if not target.categories:
-        return order
-    labels, progress = target.values[order], np.empty(len(order))
-    for category in target.categories:
-        members = np.flatnonzero(labels == category)
+    return evenly_mixed(order, target.values[order]) if target.categories else order
+
+
+def evenly_mixed(rows: Array, kinds: Array) -> Array:
+    """The rows with those of each kind in their own order, and spread evenly among the others."""
+    progress = np.empty(len(rows))
+    for kind in set(kinds.tolist()):
+        members = np.flatnonzero(kinds == kind)
         progress[members] = (np.arange(len(members)) + 0.5) / len(members)
-    return order[np.argsort(progress, kind="stable")]
+    return rows[np.argsort(progress, kind="stable")]
 
 
 def _held(spec: DataSpec) -> Dataset:

@@ -52,7 +52,8 @@ class Audit:
 
     def training(self) -> Run:
         """Judges only what leads to the final weights."""
-        return (self._steps if self.project.kind == "steps" else self._bands)(with_losses=False)
+        with np.errstate(all="ignore"):
+            return (self._steps if self.project.kind == "steps" else self._bands)(with_losses=False)
 
     def _within(self, scope: str, suffix: str = "") -> reference.See:
         return lambda name, value: self.judge.see(f"{scope}_{name}{suffix}" if scope else name + suffix, value)

@@ -18,7 +18,6 @@ from xlnn.xlsx.saved import Cells
 
 class SavedProject:
     def __init__(self, stored: Stored, cells: Cells) -> None:
-        stored.require_network()
         self.stored, self.cells = stored, cells
         self.spec = spec = validated(stored.description.get("network", {}), Spec, f"The description in {stored.path}")
         if not spec.layers or any(layer.units is None for layer in spec.layers):

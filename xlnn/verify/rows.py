@@ -8,11 +8,13 @@ from xlnn.columns import Array
 from xlnn.errors import XlnnError
 from xlnn.expr.evaluate import as_text
 from xlnn.language import Words
+from xlnn.spec.dataset import evenly_mixed
 from xlnn.spec.schema import ColumnSpec, DataSpec, Spec
 from xlnn.verify.labels import category_of, is_missing
 from xlnn.verify.lines import ADDED, Side, find_lines
 from xlnn.verify.report import WrongCell
 from xlnn.verify.stored import Stored, is_number
+from xlnn.verify.survey import first
 from xlnn.xlsx.saved import Cells
 
 REBUILD = "To follow the edit, export to a .toml and build from that with --spec"
@@ -43,12 +45,13 @@ class SavedRows:
         if self.damage:
             expected = f"the {len(lines.numbers):,} rows as built. {REBUILD}"
             return [WrongCell(lines.inputs.name, lines.table, f"rows {self.damage}", expected)]
-        for line in np.flatnonzero(lines.built_at == ADDED)[:1].tolist():
-            address, expected = lines.inputs.spot.address((line, 0)), f"none, as training leaves it out. {REBUILD}"
+        if (added := lines.built_at == ADDED).any():
+            address = lines.inputs.spot.address((int(added.argmax()), 0))
+            expected = f"none, as training leaves it out. {REBUILD}"
             faults.append(WrongCell(lines.inputs.name, address, "an added row", expected))
         built = np.where(np.isin(lines.built_at, self.train), self.words["train"], self.words["test"])
-        for line in self.own[(self.uses != built)[self.own]][:1].tolist() if lines.labels else ():
-            assert lines.labels
+        if lines.labels and (changed := (self.uses != built) & ~added).any():
+            line = int(changed.argmax())
             address, expected = lines.labels.spot.address((line, 1)), f"{built[line]}, as training has it. {REBUILD}"
             faults.append(WrongCell(lines.labels.name, address, as_text(lines.labels.values[line, 1]), expected))
         return faults
@@ -84,10 +87,12 @@ class SavedRows:
                 staying[turns[at]] = position
             else:
                 joining.append(position)
-        train = [staying[turn] for turn in sorted(staying)]
-        if not train + joining:
+        train = np.array([*(staying[turn] for turn in sorted(staying)), *joining], dtype=int)
+        if not train.size:
             raise XlnnError(f"{self.stored.path} has no row left to train on. Type train in the Use column of some.")
-        self._fill(data, order, numbers, _interleaved(train, joining) if data.inputs else train + joining)
+        if data.inputs:  # a table's rows are shuffled, so no batch should be all newcomers
+            train = evenly_mixed(train, np.arange(train.size) < len(staying))
+        self._fill(data, order, numbers, train.tolist())
         return sorted(leaving)
 
     def _is_for_training(self, line: int, by_default: bool) -> bool:
@@ -146,17 +151,15 @@ class SavedRows:
             elif may_be_blank and (value == "" or (is_added[row] and is_missing(value, not labels))):
                 values[row] = ""
             else:
-                name, wanted = (
-                    f"“{column.name}”" if column else side.name,
-                    "one of its categories" if labels else "a number",
-                )
+                name = f"“{column.name}”" if column else side.name
+                wanted = "one of its categories" if labels else "a number"
                 error = self.stored.unusable(name, side.spot, (row, at), value, wanted)
                 raise self._not_data(error) if is_added[row] else error
         return values
 
     def _refuse_totals(self, added: Side) -> None:
         if added.values.size and (formulas := self.stored.has_formula(added.spot)).any():
-            address = added.spot.address(tuple(np.argwhere(formulas)[0]))
+            address = added.spot.address(first(formulas))
             raise XlnnError(
                 f"{self.stored.path}: {address}, in a row that was added to the data, holds a formula. "
                 "If that row is a total, move it to another sheet. If it is data, paste it as values."
@@ -165,9 +168,3 @@ class SavedRows:
     @staticmethod
     def _not_data(error: XlnnError) -> XlnnError:
         return XlnnError(f"{error} If that row is not data, clear it.")
-
-
-def _interleaved(rows: list[int], others: list[int]) -> list[int]:
-    """The others spread evenly among the rows, so that no batch is all newcomers."""
-    progress = [(at + 0.5) / len(group) for group in (rows, others) for at in range(len(group))]
-    return np.array(rows + others, dtype=int)[np.argsort(progress, kind="stable")].tolist()

@@ -4,8 +4,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from xlnn.columns import with_scaling
 from xlnn.errors import XlnnError
 from xlnn.project import Project
@@ -30,8 +28,7 @@ class Trained:
             return
         self._project = saved.as_trained()
         judge = Judge(Survey(stored, self._project), cells, engine)
-        with np.errstate(all="ignore"):
-            self._run = Audit(self._project, judge, saved.rows.marked_for_training()).training()
+        self._run = Audit(self._project, judge, saved.rows.marked_for_training()).training()
         for cell in judge.report().wrong:
             place = f"{stored.path}: {cell.address} in {cell.block}"
             if cell.lost_formula:
