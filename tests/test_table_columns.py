@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from xlnn.data import load
+from xlnn.data.selection import load
 from xlnn.errors import XlnnError
 from xlnn.language import Words
 

@@ -7,7 +7,9 @@ import numpy as np
 import openpyxl
 import pytest
 
-from xlnn.data import limits, load, parse_number, read_grid
+from xlnn.data import limits
+from xlnn.data.cells import parse_number
+from xlnn.data.selection import load
 from xlnn.errors import XlnnError
 from xlnn.language import Words
 from xlnn.xlsx import values
@@ -200,16 +202,9 @@ def test_ods_repeats(tmp_path):
         )
 
     seven = 'office:value-type="float" office:value="7"'
-    assert read_grid(ods(tmp_path, row(2, 3, seven) + row(1048574, 16384))) == [[7, 7, 7]] * 2
+    assert SheetValues(ods(tmp_path, row(2, 3, seven) + row(1048574, 16384))).rows("Data") == [[7, 7, 7]] * 2
     with pytest.raises(XlnnError, match="cell XFD1048576 stretches sheet 'Data'"):
-        read_grid(ods(tmp_path, row(1048576, 16384, seven)))
-
-
-def test_a_list_of_names_is_one_column(tmp_path):
-    names = [["Ada Lovelace"], [""], ["Alan Turing"], ["Martin King, Jr."], ["Student 4"]]
-    assert read_grid(saved(tmp_path, as_text(names))) == names
-    assert read_grid(saved(tmp_path, "Ada  Lovelace\nAlan Turing\n")) == [["Ada  Lovelace"], ["Alan Turing"]]
-    assert read_grid(saved(tmp_path, "007,Ada Lovelace\n008,Alan Turing"))[0] == ["007", "Ada Lovelace"]
+        SheetValues(ods(tmp_path, row(1048576, 16384, seven)))
 
 
 def test_parse_number():

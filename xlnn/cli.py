@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 WRONG_CELL, BAD_INPUT, INTERRUPTED = 1, 2, 130
 MORE_WRONG_BLOCKS = 5
+ENCODING_HELP = "of a text file that is read wrongly, such as windows-1251"
 PATHS = ("out", "book", "model", "folder", "spec", "from", "data", "roster", "key")  # these keep their bytes
 
 
@@ -110,7 +111,7 @@ def _export(book: str, out: str, force: bool) -> None:
 
 def _quiz(folder: str, **options: Any) -> None:
     quiz = xlnn.quiz(folder, **options)
-    print(f"Wrote {len(quiz.files):,} files into {quiz.files[0].parent}.")
+    print(f"Wrote {len(quiz.files):,} files into {quiz.files[0].parent}.", *quiz.notes, sep="\n")
     print(f"Keep {quiz.key} to yourself: it has the solutions.")
 
 
@@ -145,6 +146,8 @@ def _parser() -> argparse.ArgumentParser:
     data.add_argument("--features", metavar="A,B", help="the columns to predict from")
     data.add_argument("--task", choices=("classification", "regression"))
     data.add_argument("--sheet", help="the sheet that holds the table")
+    data.add_argument("--encoding", metavar="NAME", help=ENCODING_HELP)
+    data.add_argument("--decimal", choices=("point", "comma"), help="the decimal mark, where 1.234 could be 1234")
     data.add_argument("--test-fraction", type=float, metavar="X", help="the share of rows kept for testing (0.2)")
     length = build.add_argument_group("length of training")
     length.add_argument("--steps", type=int, metavar="N")
@@ -173,12 +176,17 @@ def _parser() -> argparse.ArgumentParser:
     quiz = command("quiz", _quiz, "write a different exercise for each student, and the key")
     quiz.add_argument("folder", metavar="DIR")
     quiz.add_argument("--count", type=int, metavar="N", help="the number of students")
-    quiz.add_argument("--roster", metavar="FILE", help="their names, one a row")
     quiz.add_argument("--exam", action="store_true", help="leave every answer and hint out of the students' files")
+    roster = quiz.add_argument_group("a class list, in place of --count")
+    roster.add_argument("--roster", metavar="FILE", help="a list of names, or an export from a course site")
+    roster.add_argument("--name-column", metavar="A,B", help="the columns of the names, by heading or number")
+    roster.add_argument("--id-column", metavar="A", help="the column of the ids")
+    roster.add_argument("--sheet", help="the sheet that holds the list")
+    roster.add_argument("--encoding", metavar="NAME", help=ENCODING_HELP)
     _add_network_options(quiz)
 
     grade = command("grade", _grade, "mark the files that students return")
-    grade.add_argument("folder", metavar="DIR")
+    grade.add_argument("folder", metavar="DIR|FILE.zip")
     grade.add_argument("--key", required=True, metavar="KEY.xlsx")
     grade.add_argument("--out", required=True, metavar="GRADES.csv|GRADES.xlsx")
     return parser

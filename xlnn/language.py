@@ -23,6 +23,10 @@ class Words:
 
     language: str = "en"
 
+    def has(self, key: str) -> bool:
+        topic, name = key.split(".")
+        return name in _texts(self.language, topic)
+
     def pattern(self, key: str) -> str:
         topic, name = key.split(".")
         return _texts(self.language, topic)[name]

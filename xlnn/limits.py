@@ -17,6 +17,10 @@ SCORE_CELLS = 5_000_000  # rows × units, in the pass that scores the final weig
 PREDICT_ROWS = 100  # that are ready to type into
 STUDENTS = 1_000
 QUIZ_CELLS = 600
+RETURNED_FILE_BYTES = 100_000_000  # of one workbook, unpacked
+ZIPPED_FILES = 20_000  # in all the zips of one class
+ZIPPED_BYTES = 2_000_000_000  # of the workbooks and zips among those
+ZIPS_DEEP = 3
 NETWORK_FILE_BYTES = 200_000_000
 
 

@@ -3,33 +3,29 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
+from xlnn.classroom.student import Student
 from xlnn.columns import Array
-from xlnn.expr.node import TRANSPOSE, Apply, Block, Expr, lift, rewrite
+from xlnn.expr.node import TRANSPOSE, Apply, Block, Expr, in_order, lift, operands, rewrite
+from xlnn.expr.primitives import absolute, added, if_error, largest
 from xlnn.network import Network
 from xlnn.nn.optimizers import SETTINGS
 from xlnn.nn.scope import Scope
 from xlnn.nn.step import Step, training_step
 
 EXACT = 1e-6
+DECIMALS = 3
 
 
 @dataclass(frozen=True)
 class Problem:
-    student: str
+    student: Student
     given: dict[str, Array]
     decimals: int | None  # None: the answers are short, and must be exact
 
-    @property
-    def tolerance(self) -> float:
-        """One in the last place, which allows for a student who rounds at every stage."""
-        return EXACT if self.decimals is None else 1.001 * 10.0**-self.decimals
 
-    def shows_no_work(self, answer: Array, margin: float = 1) -> bool:
-        """All zeros, or a copy of a given matrix. No problem has such an answer, so it never earns a mark."""
-        matrices = [values for name, values in self.given.items() if name not in SETTINGS]
-        return any(agree(answer, other, margin * self.tolerance) for other in (np.zeros_like(answer), *matrices))
+def tolerance(decimals: int | None) -> float:
+    """One in the last place from the rounded answer, which is itself up to a half from the true one."""
+    return EXACT if decimals is None else 1.501 * 10.0**-decimals
 
 
 def solve(scope: Scope, network: Network, given: Mapping[str, Array]) -> Step:
@@ -41,8 +37,24 @@ def asked(step: Step) -> list[Block]:
     return [block for block in step.computed if block.name != "Z_max"]
 
 
-def agree(a: Array, b: Array, within: float) -> bool:
-    return a.shape == b.shape and bool((np.abs(a - b) <= within).all())
+def as_printed(block: Block) -> Expr:
+    """The block's rule as the student reads it. With rounded numbers, that can differ from its formula."""
+
+    def literal(node: Expr) -> Expr | None:
+        return node.primitive.printed(*node.args[1:]) if isinstance(node, Apply) and node.primitive.printed else None
+
+    rearranged = any(literal(node) for node in in_order([block.expr], operands(block.expr)))
+    return rewrite(block.expr, literal) if rearranged else block.expr
+
+
+def agrees(answer: Expr, expected: Expr | float, within: float) -> Expr:
+    return if_error(largest(absolute(answer - expected)) <= within, 0)
+
+
+def shows_no_work(step: Step, answer: Expr, within: float) -> Expr:
+    """All zeros, or a copy of a given matrix. No problem has such an answer, so it never earns a mark."""
+    givens = [given for name, given in step.given.items() if name not in SETTINGS and given.shape == answer.shape]
+    return added([agrees(answer, 0, within), *(agrees(answer, given, within) for given in givens)]) > 0
 
 
 def usual_mistakes(step: Step, block: Block) -> Iterator[tuple[str, Expr]]:
@@ -56,6 +68,9 @@ def usual_mistakes(step: Step, block: Block) -> Iterator[tuple[str, Expr]]:
             yield "mask" if one.layer.activation.switches_off else "slope", with_(one.slope, lift(1))
         if block is one.delta:
             yield ("early", with_(above.w, step.updates[above.w])) if above else ("sign", 0 - block.expr)
+        if block is one.z:
+            yield from [("bias", with_(one.b, lift(0)))] if one.b else []
+            yield from (("transposed", with_(m, m.T)) for m in (one.x, one.w) if m.shape[0] == m.shape[1] > 1)
         if block is one.k and one.k is not one.z:
             yield "activation", one.z
     if block is step.loss and step.network.loss == "squared_error":

@@ -7,10 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from xlnn.classroom.copying import Solutions
+from xlnn.classroom.handed_in import handed_in
 from xlnn.classroom.key import read_key
 from xlnn.classroom.marking import Examiner, Row
+from xlnn.classroom.senders import wrong_senders
+from xlnn.data.notes import listing
 from xlnn.errors import XlnnError
-from xlnn.files import PathLike, as_path, new_output, readable
+from xlnn.files import PathLike, as_path, new_output
 from xlnn.language import Words
 from xlnn.progress import progress
 from xlnn.sheets import theme
@@ -21,7 +25,6 @@ from xlnn.xlsx.write import write_workbook
 
 Table = list[list[str | float | None]]
 
-SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "＝", "＋", "－", "＠")
 HARDEST_NAMED = 3
 
@@ -36,21 +39,18 @@ class Grades:
 
 
 def grade(folder: PathLike, *, key: PathLike, out: PathLike, lang: str | None = None, force: bool = False) -> Grades:
-    """Marks every file under `folder`, and writes the grades as .xlsx or .csv."""
+    """Marks every file under `folder`, which may be a zip, and writes the grades as .xlsx or .csv."""
     root, key_path = as_path(folder, "The folder"), as_path(key, "The key")
-    if not root.is_dir():
-        raise XlnnError(f"{root} is not a folder. Give the folder that holds the returned files.")
-    files = [path for path in sorted(root.rglob("*")) if _is_returned(path.relative_to(root)) and path.is_file()]
+    if not root.exists():
+        raise XlnnError(f"{root} does not exist. Give the folder or the .zip that holds the returned files.")
     path = as_path(out, "The output")
-    output = new_output(path, (".xlsx", ".csv"), [key_path, *filter(_is_from_xlnn, [path])], force)
+    output = new_output(path, (".xlsx", ".csv"), [root, key_path, *filter(_is_from_xlnn, [path])], force)
     answers = read_key(key_path)
     words = Words(parse_options({"lang": lang}).lang or answers.language)
     examiner, rows = Examiner(answers, words), []
-    own = {key_path.resolve(), path.resolve()}
-    with progress(len(files), "file") as bar:
-        for handed_in in files:
-            if handed_in.resolve() not in own:
-                rows.append(examiner.mark_file(handed_in, readable(handed_in.relative_to(root).as_posix())))
+    with handed_in(root, {key_path.resolve(), path.resolve()}, words) as files, progress(len(files), "file") as bar:
+        for one in files:
+            rows.append(examiner.mark_file(one.path, one.shown) if one.path else Row(file=one.shown, notes=[one.note]))
             bar(1)
 
     by_problem: defaultdict[str, list[Row]] = defaultdict(list)
@@ -61,9 +61,12 @@ def grade(folder: PathLike, *, key: PathLike, out: PathLike, lang: str | None = 
         returned = by_problem[identity]
         for row in returned if len(returned) > 1 else ():
             row.notes.append(words("grades.duplicate", files=", ".join(r.file for r in returned if r is not row)))
-        ordered += returned or [Row(problem.student, notes=[words("grades.missing")])]
+        if not returned:
+            returned.append(Row(problem.student.name, notes=[words("grades.missing")], id=problem.student.id))
+        ordered += returned
         best += sorted((row for row in returned if row.marks), key=lambda row: row.score or 0)[-1:]
     ordered += by_problem[""]
+    _report_others_work(examiner, [row for row in rows if row.problem], by_problem)
 
     names = [block.name for block in examiner.blocks]
     earned = {name: sum(row.marks[name] for row in best) / len(best) for name in names if best}
@@ -74,10 +77,23 @@ def grade(folder: PathLike, *, key: PathLike, out: PathLike, lang: str | None = 
     return grades
 
 
-def _is_returned(path: Path) -> bool:
-    """Not what an operating system or a zip program leaves in a folder."""
-    hidden = any((part.startswith(".") and not part.startswith(".~lock.")) or part == "__MACOSX" for part in path.parts)
-    return not hidden and path.name.lower() not in SYSTEM_FILES
+def _report_others_work(examiner: Examiner, rows: list[Row], by_problem: dict[str, list[Row]]) -> None:
+    """Notes under both names. The marks stay as they are: only the teacher can tell a mix-up from copying."""
+    students, words = {key: problem.student for key, problem in examiner.key.problems.items()}, examiner.words
+
+    def report(row: Row, others: list[str], kind: str, blocks: str = "") -> None:
+        fields = {"file": row.file, "student": row.student, "blocks": blocks}
+        row.notes.append(words(f"grades.{kind}", **fields, other=" / ".join(students[one].name for one in others)))
+        for other in others:
+            for theirs in by_problem[other]:
+                theirs.notes.append(words(f"grades.{kind}_other", **fields))
+
+    senders, solutions = dict(wrong_senders(students, {row.file: row.problem for row in rows})), Solutions(examiner)
+    for row in rows:
+        if row.file in senders:
+            report(row, senders[row.file], "sender")
+        if row.marks and (found := solutions.other_problem(row)):
+            report(row, [found[0]], "fits", ", ".join(found[1]))
 
 
 def _is_from_xlnn(path: Path) -> bool:
@@ -95,18 +111,22 @@ def _notes(rows: list[Row], best: list[Row], shares: dict[str, float], students:
         notes.append(f"Hardest: {', '.join(hardest[:HARDEST_NAMED])}.")
     if missing := [row.student for row in rows if not row.file]:
         notes.append(f"Missing: {'; '.join(missing)}.")
-    return notes + [f"{row.file}: {' '.join(row.notes)}" for row in rows if row.file and row.notes]
+    files_by_note: defaultdict[str, list[str]] = defaultdict(list)  # a site adds a receipt to every submission
+    for row in rows:
+        if row.file and row.notes:
+            files_by_note[" ".join(row.notes)].append(row.file)
+    return notes + [f"{listing(files, most=6)}: {note}" for note, files in files_by_note.items()]
 
 
 def _table(grades: Grades, names: list[str]) -> Table:
     """The headings are the same in every language, since programs read them."""
-    table: Table = [["student", "score", "max_score", *names, "first_mistake", "note", "file"]]
+    table: Table = [["student", "score", "max_score", *names, "first_mistake", "note", "file", "id"]]
     for row in grades.rows:
         marks = [row.marks.get(name) for name in names]
         table.append(
-            [row.student, row.score, grades.max_score, *marks, row.first_mistake, " ".join(row.notes), row.file]
+            [row.student, row.score, grades.max_score, *marks, row.first_mistake, " ".join(row.notes), row.file, row.id]
         )
-    return table
+    return table if any(row.id for row in grades.rows) else [cells[:-1] for cells in table]
 
 
 def _write_csv(file: IO[bytes], table: Table, grades: Grades, words: Words) -> None:

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from xlnn.classroom.exercise import Problem, solve
+from xlnn.classroom.student import Student
 from xlnn.classroom.worksheet import problem_id, rounding_rule
 from xlnn.errors import XlnnError
 from xlnn.language import Words
@@ -27,10 +28,12 @@ from xlnn.training import starting_values
 from xlnn.verify.stored import Stored
 
 
-class Entry(msgspec.Struct):
+class Entry(msgspec.Struct, omit_defaults=True):
     student: str
     problem: str
     decimals: int | None
+    id: str = ""
+    logins: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -40,34 +43,42 @@ class Key:
     problems: dict[str, Problem]  # by their ids
 
 
-def key_book(problems: list[Problem], files: list[str], project: Project, title: str) -> Book:
+def key_book(problems: list[Problem], files: list[str], project: Project, title: str, seed: int) -> Book:
     """`project` has the network, and one problem's X and Y."""
     words, network = Words(project.language), project.network
     book = Book(words("quiz.key_title", title=title), words)
     contents = book.sheet(words("quiz.key_sheet"))
-    header = contents.introduce(book.title, summary_of(network, words), words("quiz.key_about")) + 1
+    header = (
+        contents.introduce(
+            book.title, summary_of(network, words), words("quiz.key_about"), words("quiz.key_seed", seed=seed)
+        )
+        + 1
+    )
     columns = {
         "sheet": [str(n) for n in range(1, len(files) + 1)],
-        "student": [p.student for p in problems],
+        "student": [p.student.name for p in problems],
+        "id": [p.student.id for p in problems],
         "file": files,
     }
+    if not any(columns["id"]):
+        del columns["id"]
     for column, (name, texts) in enumerate(columns.items(), 1):
         contents.write(header, column, words(f"quiz.column_{name}"), theme.HEADER)
         contents.page.widths[column] = max(10, *(theme.width_of(text) + 2 for text in texts))
         for row, text in enumerate(texts, header + 1):
-            contents.write(row, column, row - header if name == "sheet" else text)
+            contents.write(row, column, row - header if name == "sheet" else text or None)
     for number, problem in enumerate(problems, 1):
         sheet = book.sheet(str(number))
         sheet.page.one_page = True
         step = solve(Scope(_scope(number), public=True), network, problem.given)
         for block in step.given.values():
             block.role = "carried"
-        row = sheet.introduce(f"{title} · {problem.student}", rounding_rule(problem, words))
+        row = sheet.introduce(f"{title} · {problem.student.label}", rounding_rule(problem, words))
         flow = Flow(sheet, row, SHORT if problem.decimals is None else USUAL)
         show_bands(flow, [*step.given.values()], step.computed)
         flow.finish()
-    entries = [Entry(problem.student, problem_id(problem), problem.decimals) for problem in problems]
-    add_description(book, "key", network=describe(project), students=entries)
+    entries = [Entry(p.student.name, problem_id(p), p.decimals, p.student.id, p.student.logins) for p in problems]
+    add_description(book, "key", network=describe(project), students=entries, seed=seed)
     list_hidden_names(book)
     return book
 
@@ -88,7 +99,7 @@ def read_key(path: Path) -> Key:
             name: np.array(stored.numbers(_name(stored, number, name), block.shape, stored.cells), dtype=float)
             for name, block in model.given.items()
         }
-        problems[entry.problem] = Problem(entry.student, given, entry.decimals)
+        problems[entry.problem] = Problem(Student(entry.student, entry.id, entry.logins), given, entry.decimals)
     if not problems:
         raise stored.damaged()
     return Key(project.network, project.language, problems)

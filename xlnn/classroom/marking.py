@@ -1,21 +1,26 @@
-"""Marking one returned file. Errors carry forward, so that one slip costs once."""
+"""Marking one returned file."""
 
+import re
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from xlnn.classroom.exercise import EXACT, Problem, agree, asked, solve, usual_mistakes
+from xlnn.classroom.exercise import EXACT, Problem, asked, solve
 from xlnn.classroom.key import Key
+from xlnn.classroom.marks import Marks
+from xlnn.classroom.typed import number_in
 from xlnn.columns import Array
-from xlnn.data import parse_number
+from xlnn.data.notes import listing
 from xlnn.errors import XlnnError
-from xlnn.expr.evaluate import Values
-from xlnn.expr.node import Block, Expr
+from xlnn.expr.evaluate import Values, as_numbers
+from xlnn.expr.node import Block, lift
 from xlnn.language import Words
 from xlnn.nn.scope import Scope
-from xlnn.verify.stored import Spot, Stored
+from xlnn.verify.stored import Spot, Stored, is_number
 from xlnn.xlsx.engines import default_engine, recalculated
+from xlnn.xlsx.model import Area
 from xlnn.xlsx.saved import Cells
 
 
@@ -29,6 +34,8 @@ class Row:
     first_mistake: str = ""
     notes: list[str] = field(default_factory=list)
     problem: str = ""  # its id in the key
+    id: str = ""  # the student's, from the roster
+    answers: dict[str, Array] = field(default_factory=dict, repr=False, compare=False)  # NaN where there is none
 
     @property
     def score(self) -> int | None:
@@ -40,18 +47,18 @@ class Examiner:
         self.key, self.words = key, words
         self.step = solve(Scope(), key.network, next(iter(key.problems.values())).given)
         self.blocks = asked(self.step)
+        self.typed = {block: Block("", lift(np.full(block.shape, "", dtype=object))) for block in self.blocks}
+        self.rules = {
+            decimals: Marks(self.step, self.typed, decimals, place=lambda block: block)
+            for decimals in {problem.decimals for problem in key.problems.values()}
+        }
 
     def mark_file(self, path: Path, shown: str) -> Row:
-        row, words = Row(file=shown), self.words
-        if path.name.startswith(("~$", ".~lock.")):
-            row.notes.append(words("grades.lock_file"))
-        elif path.suffix.lower() not in (".xlsx", ".xlsm"):
-            row.notes.append(words("grades.not_xlsx"))
-        else:
-            try:
-                self._mark_workbook(Stored(path), row)
-            except XlnnError as error:
-                row.notes.append(words("grades.unreadable", cause=str(error).replace(str(path), shown)))
+        row = Row(file=shown)
+        try:
+            self._mark_workbook(Stored(path, may_be_ods=True), row)
+        except XlnnError as error:
+            row.notes.append(self.words("grades.unreadable", cause=str(error).replace(str(path), shown)))
         return row
 
     def _mark_workbook(self, stored: Stored, row: Row) -> None:
@@ -60,47 +67,45 @@ class Examiner:
             row.notes.append(self.words("grades.other_quiz", student=stored.description.get("student", "?")))
             return
         problem = self.key.problems[identity]
-        row.student, row.problem = problem.student, identity
+        row.student, row.id, row.problem = problem.student.name, problem.student.id, identity
         spots: dict[str, Spot] = {}
         for block in [*self.step.given.values(), *self.blocks]:
             try:
                 spots[block.name] = _answer_cells(stored, block)
             except XlnnError:
                 row.notes.append(self.words("grades.block_lost", block=block.name))
-        if any((stored.has_formula(spot) & (spot.read(stored.cells) == "")).any() for spot in spots.values()):
-            with recalculated(stored.path, default_engine()) as cells:  # the formulas were saved with no results
-                found = _numbers(spots, cells)
-        else:
-            found = _numbers(spots, stored.cells)
+        with_formulas = [(spot, formulas) for spot in spots.values() if (formulas := stored.has_formula(spot)).any()]
+        has_no_results = any((formulas & (spot.read(stored.cells) == "")).any() for spot, formulas in with_formulas)
+        with (
+            recalculated(stored.path, default_engine())
+            if has_no_results and stored.is_xlsx
+            else nullcontext(stored.cells) as cells
+        ):
+            found = {name: spot.read(cells) for name, spot in spots.items()}
+            if with_formulas and (peeks := _cells_that_read_the_solution(stored, cells)):
+                row.notes.append(self.words("grades.reads_solution", cells=listing(peeks, most=6)))
         changed = [
-            name for name, given in problem.given.items() if name in found and not agree(found[name], given, EXACT)
+            name
+            for name, given in problem.given.items()
+            if name in found and not np.allclose(as_numbers(number_in.compute(found[name])), given, rtol=0, atol=EXACT)
         ]
         if changed:
             row.notes.append(self.words("grades.givens_changed", blocks=", ".join(changed)))
         self._mark(problem, found, row)
 
     def _mark(self, problem: Problem, found: dict[str, Array], row: Row) -> None:
-        # The student's own matrices so far. One that is not filled in is taken as it follows from the rest.
-        own: dict[Expr, Array] = {block: problem.given[name] for name, block in self.step.given.items()}
-        solution, within = Values(own), problem.tolerance
-        for block in self.blocks:
-            answer, values = found.get(block.name, np.full(block.shape, np.nan)), Values(own)
-            right = any(agree(answer, expected, within) for expected in (solution[block], values[block]))
-            row.marks[block.name] = int(right and not problem.shows_no_work(answer))
-            if not row.marks[block.name] and not row.first_mistake:
-                reason = self._reason(block, answer, values, problem)
-                row.first_mistake = f"{block.name}: {self.words(reason)}"
-            own[block] = answer if np.isfinite(answer).all() else values[block]
-
-    def _reason(self, block: Block, answer: Array, values: Values, problem: Problem) -> str:
-        if not np.isfinite(answer).all():
-            return "quiz.unfinished" if np.isfinite(answer).any() else "grades.blank"
-        if problem.shows_no_work(answer):
-            return "grades.no_work"
-        for name, wrong in usual_mistakes(self.step, block):
-            if agree(answer, values[wrong], problem.tolerance):
-                return f"quiz.mistake_{name}"
-        return "grades.wrong"
+        rules = self.rules[problem.decimals]
+        given = {block: problem.given[name] for name, block in self.step.given.items()}
+        values = Values(
+            given | {cells: found[block.name] for block, cells in self.typed.items() if block.name in found}
+        )
+        row.marks = {block.name: int(values[earned].item()) for block, earned in rules.earned.items()}
+        row.answers = {block.name: as_numbers(values[answer]) for block, answer in rules.answers.items()}
+        if first := next((block for block in self.blocks if not values[rules.fits[block]].item()), None):
+            reason = next((key for holds, key in rules.mistakes(first) if values[holds].item()), "grades.wrong")
+            row.first_mistake = f"{first.name}: {self.words(reason)}"
+        if invented := next((block for block, holds in rules.invented.items() if values[holds].item()), None):
+            row.notes.append(self.words("grades.invented", block=invented.name))
 
 
 def _answer_cells(stored: Stored, block: Block) -> Spot:
@@ -115,9 +120,16 @@ def _answer_cells(stored: Stored, block: Block) -> Spot:
     return stored.find(block.name, block.shape)
 
 
-def _numbers(spots: dict[str, Spot], cells: Cells) -> dict[str, Array]:
-    """NaN where a cell has no number in any spelling."""
-    return {
-        name: np.array([[parse_number(cell) for cell in row] for row in spot.read(cells)], dtype=float)
-        for name, spot in spots.items()
-    }
+def _cells_that_read_the_solution(stored: Stored, cells: Cells) -> list[str]:
+    """Anywhere, since an answer may go through a spare cell. The sheet's own formulas read it too, but give text."""
+    hidden = stored.hidden_sheet
+    solution = re.compile(rf"\b{re.escape(hidden)}'?[!.]", re.IGNORECASE)
+    names = {name.lower() for name, area in stored.names.items() if area and area.sheet == hidden}
+    return [
+        Spot.of(Area(sheet, row, column)).address((0, 0))
+        for sheet in stored.package.sheets
+        if sheet != hidden
+        for (row, column), formula in stored.package.formulas(sheet).items()
+        if solution.search(formula) or not names.isdisjoint(re.findall(r"\w+", formula.lower()))
+        if is_number(cells(sheet, [row], [column])[0])
+    ]

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from xlnn.classroom.exercise import Problem, asked, solve
+from xlnn.classroom.exercise import DECIMALS, Problem, as_printed, asked, shows_no_work, solve, tolerance
+from xlnn.classroom.student import Student
 from xlnn.columns import Array
 from xlnn.errors import XlnnError
 from xlnn.expr.evaluate import Values
@@ -13,10 +14,11 @@ from xlnn.network import Network
 from xlnn.nn.scope import Scope
 from xlnn.sheets.digits import is_short
 
-DECIMALS, DECIMALS_OF_SQUARES = 3, 6  # an optimizer that keeps squared gradients has tiny numbers
+DECIMALS_OF_SQUARES = 6  # an optimizer that keeps squared gradients has tiny numbers
 CHOOSY_TRIES, TRIES = 400, 4000
 REDRAWS = 20  # of the units whose sum is 0
 COMFORTABLE = 150  # the largest number that is pleasant by hand
+DRIFT = 0.1  # of an answer's size: how far rounding at every stage may take it
 BOUNDED = ("sigmoid", "tanh", "softmax")
 
 
@@ -30,9 +32,15 @@ class Drawer:
         self.largest_input, self.largest_weight = (2, 1) if gentle else (3, 2)
         self.decimals = DECIMALS_OF_SQUARES if "v_1" in network.start else DECIMALS
         self.step = solve(Scope(), network, self._draw(np.random.default_rng(0)))
+        self.rules = {block: as_printed(block) for block in asked(self.step)}
+        # With a margin, so that no answer within the tolerance is a copy either
+        self.copies = {
+            decimals: [shows_no_work(self.step, block, 2 * tolerance(decimals)) for block in self.rules]
+            for decimals in (None, self.decimals)
+        }
         self.seen: set[bytes] = set()
 
-    def problem(self, number: int, student: str) -> Problem:
+    def problem(self, number: int, student: Student) -> Problem:
         random = np.random.default_rng([self.seed, number])
         for attempt in range(TRIES):
             given = self._draw(random)
@@ -41,15 +49,11 @@ class Drawer:
             answers = {block: values[block] + 0.0 for block in asked(self.step)}
             problem = Problem(student, given, None if all(map(is_short, answers.values())) else self.decimals)
             marks = list(self._fingerprints(answers))
-            pleasant = max(np.abs(answer).max() for answer in answers.values()) <= COMFORTABLE and all(
-                answers[self.step.gradients[one.w]].any(axis=0).all()
-                for one in self.step.passes  # every unit learns
-            )
             choosy = attempt < CHOOSY_TRIES
             if (
-                (pleasant or not choosy)
-                and self.seen.isdisjoint(marks if choosy else marks[:1])
-                and self._fair(problem, answers)
+                self.seen.isdisjoint(marks if choosy else marks[:1])
+                and (not choosy or self._pleasant(problem, answers))
+                and self._fair(problem, values)
             ):
                 self.seen.update(marks)
                 return problem
@@ -88,13 +92,34 @@ class Drawer:
                 return values
         return None
 
-    def _fair(self, problem: Problem, answers: dict[Block, Array]) -> bool:
+    def _pleasant(self, problem: Problem, answers: dict[Block, Array]) -> bool:
+        first = next(iter(answers.values()))
+        return (
+            max(np.abs(answer).max() for answer in answers.values()) <= COMFORTABLE
+            and all(answers[self.step.gradients[one.w]].any(axis=0).all() for one in self.step.passes)  # units learn
+            # Nobody gets half of the first block right by writing one number all over it.
+            and (first.size < 6 or 2 * np.unique(first, return_counts=True)[1].max() < first.size)
+            and (problem.decimals is None or self._survives_rounding(problem, problem.decimals, answers))
+        )
+
+    def _survives_rounding(self, problem: Problem, decimals: int, answers: dict[Block, Array]) -> bool:
+        """Whether a student who rounds at every stage stays near the answers, and never divides by a lost number."""
+        rounded = {block: problem.given[name] for name, block in self.step.given.items()}
+        for block, rule in self.rules.items():
+            rounded[block] = Values(rounded)[rule].round(decimals)
+            if not np.abs(rounded[block] - answers[block]).max() <= DRIFT * max(1, np.abs(answers[block]).max()):
+                return False
+        return True
+
+    def _fair(self, problem: Problem, values: Values) -> bool:
         for one in self.step.passes[:-1]:
-            on = answers[one.z] > 0
+            on = values[one.z] > 0
             if one.layer.activation.kinked and on.size > 1 and (on.all() or not on.any()):
                 return False
-        # With a margin, so that no answer within the tolerance is a copy either
-        return not any(problem.shows_no_work(answer, margin=3) for answer in answers.values())
+        output = values[self.step.passes[-1].k]
+        if self.network.loss == "cross_entropy" and np.minimum(output, 1 - output).min() < 2 * tolerance(self.decimals):
+            return False  # it might round to 0, which has no logarithm
+        return not any(values[copy].item() for copy in self.copies[problem.decimals])
 
     def _fingerprints(self, answers: dict[Block, Array]) -> Iterator[bytes]:
         """Of all the answers together, then of each block that has room to differ."""

@@ -1,17 +1,20 @@
 """`xlnn quiz`: a different problem for each student, and the key."""
 
+import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from xlnn import limits
 from xlnn.classroom.exercise import asked
 from xlnn.classroom.key import key_book
 from xlnn.classroom.problems import Drawer
-from xlnn.classroom.roster import distinct, file_name, read_roster
+from xlnn.classroom.roster import read_roster
+from xlnn.classroom.student import Student, told_apart
 from xlnn.classroom.worksheet import student_book
 from xlnn.errors import XlnnError
 from xlnn.files import Output, PathLike, as_path, drafts_in, explaining, output_path, system_name
@@ -20,13 +23,17 @@ from xlnn.progress import progress
 from xlnn.project import Project
 from xlnn.sheets.book import Book
 from xlnn.spec.describe import describe
-from xlnn.spec.options import Options, apply, parse_options, starting_spec
+from xlnn.spec.options import Options, apply, listed, parse_options, starting_spec
 from xlnn.spec.resolve import require_sensible, resolve
-from xlnn.spec.schema import DataSpec, TrainingSpec
+from xlnn.spec.schema import DataSpec, QuizSpec, Spec, TrainingSpec, validated
 from xlnn.xlsx.seal import is_sealed
 from xlnn.xlsx.write import write_workbook
 
-EXAM_SEED = 1_000_003  # not the practice sheets', which hold their solutions
+SEED_BITS = 62  # of an exam's seed: too many for a student to try them all
+GUESSABLE = 10**12
+GUESSABLE_SEED = (
+    "A student could find so short a seed by trying, and make the key. Without --seed, an exam gets a secret one."
+)
 SAMPLES = 3  # when the template has a table, and not a few rows of its own
 EARLIER_QUIZ = "already exists from an earlier quiz. Choose another name, or replace it with --force."
 STUDENTS_WORK = "has been saved since it was handed out, and may hold a student's work. Move it, or use another folder."
@@ -36,6 +43,8 @@ STUDENTS_WORK = "has been saved since it was handed out, and may hold a student'
 class Quiz:
     key: Path
     files: list[Path]
+    seed: int = field(repr=False)  # whoever has it can make the key
+    notes: list[str]  # on the roster and the seed
 
 
 def quiz(
@@ -43,19 +52,35 @@ def quiz(
     *,
     count: int | None = None,
     roster: PathLike | Sequence[str] | None = None,
+    name_column: str | int | Sequence[str | int] | None = None,
+    id_column: str | int | None = None,
     exam: bool = False,
     force: bool = False,
     **options: Any,
 ) -> Quiz:
     """Writes the students' files into `folder`/students, and the key as `folder`/key.xlsx."""
     given = parse_options(options)
-    project = _shape(given)
-    seed = given.seed if given.seed is not None else EXAM_SEED if exam else 0
+    written = starting_spec(given)
+    roster_file = None if roster is None or isinstance(roster, list | tuple) else as_path(roster, "The roster")
+    # With a roster, --sheet and --encoding are about that file.
+    project = _shape(written, msgspec.structs.replace(given, sheet=None, encoding=None) if roster_file else given)
     words, root = Words(project.language), as_path(folder, "The folder")
-    students = _students(count, roster, words)
-    inputs = [*given.input_files, *([as_path(roster, "The roster")] if isinstance(roster, str | Path) else [])]
-    names = [file_name(number, len(students), student) for number, student in enumerate(students, 1)]
-    result = Quiz(root / "key.xlsx", [root / "students" / system_name(name) for name in names])
+    if (count is None) == (roster is None):
+        raise XlnnError("Give either --count N or --roster FILE.")
+    if roster_file:
+        columns = _roster_columns(written.quiz, name_column, id_column)
+        students, notes = read_roster(roster_file, *columns, given.sheet, given.encoding)
+    elif name_column is not None or id_column is not None:
+        raise XlnnError("--name-column and --id-column are for a roster file. Add --roster FILE.")
+    else:
+        students, notes = _listed(count, roster, words), []
+    _require_class_size(len(students))
+    students = told_apart(students)
+    seed = given.seed if given.seed is not None else secrets.randbits(SEED_BITS) if exam else 0
+    notes += [GUESSABLE_SEED] if exam and given.seed is not None and seed < GUESSABLE else []
+    inputs = [*given.input_files, *filter(None, [roster_file])]
+    names = [student.file_name(number, len(students)) for number, student in enumerate(students, 1)]
+    result = Quiz(root / "key.xlsx", [root / "students" / system_name(name) for name in names], seed, notes)
     _require_free(result, inputs, force)
 
     drawer = Drawer(project.network, project.schedule.batch_size, seed)
@@ -70,7 +95,7 @@ def quiz(
             for problem, path in zip(problems, result.files, strict=True):
                 _write(student_book(problem, project.network, title, words, exam), drafts / path.name)
                 bar(1)
-            _write(key_book(problems, names, project, title), drafts / result.key.name)
+            _write(key_book(problems, names, project, title, seed), drafts / result.key.name)
             earlier = _require_free(result, inputs, force)  # again, as files may have been saved meanwhile
             (root / "students").mkdir(exist_ok=True)
             for path in earlier:
@@ -94,12 +119,11 @@ def _require_free(new: Quiz, inputs: list[Path], force: bool) -> list[Path]:
     return earlier
 
 
-def _shape(options: Options) -> Project:
+def _shape(written: Spec, options: Options) -> Project:
     """The network to set problems on, as a one-step project with empty data."""
     for key in ("from_", "steps", "epochs", "layout", "live_cells"):
         if getattr(options, key) is not None:
             raise XlnnError(f"A quiz is one step on one page, so it has no option {key.rstrip('_')!r}.")
-    written = starting_spec(options)
     if options.template and written.data.file is not None:  # its settings are for a long run, and not for paper
         written.training = TrainingSpec(
             loss=written.training.loss, reduction="sum", optimizer="sgd", lr=0.1, weight_decay=0
@@ -115,17 +139,29 @@ def _shape(options: Options) -> Project:
     return resolve(spec)
 
 
-def _students(count: int | None, roster: PathLike | Sequence[str] | None, words: Words) -> list[str]:
-    if (count is None) == (roster is None):
-        raise XlnnError("Give either --count N or --roster FILE.")
-    if roster is not None:
-        listed = isinstance(roster, list | tuple)
-        names = [str(name) for name in roster] if listed else read_roster(as_path(roster, "The roster"))  # type: ignore[union-attr]
-        count = len(names)
+def _roster_columns(
+    written: QuizSpec, name_column: object, id_column: object
+) -> tuple[Sequence[str | int], str | int | None]:
+    """The options, or else the network file's keys."""
+    given = {"name_column": name_column, "id_column": id_column}
+    chosen = validated({key: value for key, value in given.items() if value is not None}, QuizSpec, "Options")
+    names = chosen.name_column or written.name_column
+    return names if isinstance(names, list) else listed(
+        str(names)
+    ), written.id_column if id_column is None else chosen.id_column
+
+
+def _listed(count: int | None, names: Any, words: Words) -> list[Student]:
+    if names is not None:
+        return [Student(str(name)) for name in names]
+    return [Student(words("quiz.student", number=number)) for number in range(1, _require_class_size(count) + 1)]
+
+
+def _require_class_size(count: object) -> int:
     if not isinstance(count, int) or count < 1:
         raise XlnnError(f"A quiz needs at least one student, not {count!r}.")
     limits.require(count, limits.STUDENTS, "students", "Split the class, and give each part a --seed of its own.")
-    return [words("quiz.student", number=n) for n in range(1, count + 1)] if roster is None else distinct(names)
+    return count
 
 
 def _write(book: Book, path: Path) -> None:

@@ -5,6 +5,8 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+from xlnn.xlsx.days import duration_in
+
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\u200b\ufeff\ud800-\udfff\ufffe\uffff]")
 _SIGNS = str.maketrans("−–‐’", "---'")
 _DATE_OR_TIME = re.compile(
@@ -16,6 +18,9 @@ _QUANTITY = re.compile(
     r"(?P<sign>[-+]?) ?(?P<currency>(?:[A-Z]{0,2}\$|[€£¥₹₩])?) ?(?P<digits>[-+]?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)?)"
     r" ?(?P<unit>[%$€£¥]|°?[^\W\d_]{1,8}[23]?(?:/[^\W\d_]{1,4}[23]?)?|°|)"
 )
+# As accounts write a negative number: (470), $(470), 470- or, in Japan, ▲470.
+NEGATIVE = re.compile(r"([^\w(+-]*|[A-Z]{1,2}\$ ?)\(([^()+-]+)\)(\W?)|([^+-]*[\d%€] ?)-|[▲△]([^+-]+)")
+_ZERO_AMOUNT = re.compile(r"[$€£¥₹₩] *-|- +[$€£¥]")
 _SPELLINGS = {
     decimal: re.compile(
         rf"[-+]?(\d*|[1-9]\d{{0,2}}([{group}' ])\d{{3}}(\2\d{{3}})*|[1-9]\d?(,\d\d)+,\d{{3}})"
@@ -57,7 +62,8 @@ def text_of(cell: object) -> str:
 
 
 def is_date(text: str) -> bool:
-    return _DATE_OR_TIME.fullmatch(text) is not None
+    """Or a time, or a duration."""
+    return _DATE_OR_TIME.fullmatch(text) is not None or not math.isnan(duration_in(text))
 
 
 def parse_quantity(cell: object) -> Quantity | None:
@@ -69,7 +75,7 @@ def parse_quantity(cell: object) -> Quantity | None:
         if re.search(r"\d[⁰¹²³⁴-⁹¼-¾]", text):  # normalising would make 10² into 102
             return None
         text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
-    if len(text) > 64 or not (match := _QUANTITY.fullmatch(text)):
+    if len(text) > 64 or not (match := _QUANTITY.fullmatch(text) or _QUANTITY.fullmatch(_without_accounting(text))):
         return None
     digits = match["sign"] + match["digits"].rstrip()
     with_point, with_comma = _read(digits, "."), _read(digits, ",")
@@ -88,6 +94,13 @@ def parse_number(cell: object) -> float | None:
     ):
         return None
     return quantity.value(".")
+
+
+def _without_accounting(text: str) -> str:
+    if _ZERO_AMOUNT.fullmatch(text):
+        return text.replace("-", "0").replace(" ", "")
+    negative = NEGATIVE.fullmatch(text)
+    return "-" + "".join(part.strip() for part in negative.groups("")) if negative else ""
 
 
 def _read(digits: str, decimal: str) -> float | None:

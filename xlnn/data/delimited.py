@@ -6,10 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from statistics import fmean
 
+from xlnn.data import limits
 from xlnn.data.cells import parse_quantity
+from xlnn.data.preamble import last_even_run
 from xlnn.data.table import Grid
 from xlnn.errors import XlnnError
 
@@ -31,12 +34,24 @@ def split_text(source: str, text: str, *, may_be_names: bool) -> Grid:
     """With `may_be_names`, single spaces between words separate nothing."""
     if "```" in text:
         text = _CODE_FENCE.sub("", text)
+    separator = ""
     if hint := _EXCEL_HINT.match(text):
         text, separator = text[hint.end() :], hint[1]
-    else:
-        lines = (line for line in io.StringIO(text[:2_000_000], newline=None) if line.strip())
-        separator = _choose_separator(list(islice(lines, _SAMPLE_LINES)), may_be_names)
-    return Grid.collect(source, _numbered_rows(source, io.StringIO(text, newline=None), separator), separator)
+    first_lines = list(islice(io.StringIO(text[:2_000_000], newline=None), limits.MAX_PREAMBLE_ROWS + _SAMPLE_LINES))
+    separator = separator or _choose_separator(_sample([line for line in first_lines if line.strip()]), may_be_names)
+    grid = Grid.collect(source, _numbered_rows(source, io.StringIO(text, newline=None), separator), separator)
+    return replace(grid, first_lines=first_lines)
+
+
+def _sample(lines: list[str]) -> list[str]:
+    """The table's first lines. The prose of a long preamble would outvote them."""
+    widths = [[len(line.split(separator)) for line in lines] for separator in (*SEPARATORS, None)]
+    run, counts = max(((last_even_run(counts), counts) for counts in widths), key=lambda found: found[0].stop)
+    first = next((at for at in range(run.stop) if counts[at : at + 3] == [counts[run.start]] * 3), 0)
+    skipped = max(first - 1, 0)  # the header may have another width
+    if "".join(lines[:skipped]).count('"') % 2:  # that would be the middle of a cell
+        skipped = 0
+    return lines[skipped : skipped + _SAMPLE_LINES]
 
 
 def _numbered_rows(source: str, lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:

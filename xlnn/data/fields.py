@@ -3,9 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import cached_property
 from itertools import compress
 from typing import Literal
@@ -16,14 +15,14 @@ from xlnn.columns import Array, Column, Note
 from xlnn.data import limits
 from xlnn.data.cells import is_date, text_of
 from xlnn.data.notes import MOST_LISTED, excerpt, note, rows_note
-from xlnn.data.numbers import Numbers, plain_numbers, texts_among, written_numbers
+from xlnn.data.numbers import Mark, Numbers, plain_numbers, texts_among, written_numbers
 from xlnn.data.table import Table, folded
 from xlnn.missing import MISSING, MISSING_AMONG_NUMBERS
+from xlnn.xlsx.days import days_in, duration_in
 
 Kind = Literal["numbers", "codes", "dates", "text"]  # codes are digits that must stay text, such as 007
 
 _ZERO_PADDED = re.compile(r"\n0\d+(?=\n)")
-_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 
 
 @dataclass(frozen=True)
@@ -74,6 +73,11 @@ class Field:
     def whole(self) -> bool:
         return self.kind == "numbers" and not (self.numbers[self.present] % 1).any()
 
+    @property
+    def seldom_repeats(self) -> bool:
+        filled = int(self.present.sum())
+        return self.distinct == filled or self.distinct > max(10, filled / 2)
+
     def on_rows(self, rows: Array) -> "Field":
         return replace(self, rows=rows)
 
@@ -90,7 +94,10 @@ class Field:
 
     def notes(self) -> list[Note]:
         """What the user should know about how the cells were read."""
-        return [*self.reading.notes, *self._typos()] if self.kind == "numbers" else self._lookalikes()
+        if self.kind == "numbers":
+            return [*self.reading.notes, *self._typos()]
+        rare = [note("rare_categories", column=self.name, count=self.distinct)] * self.seldom_repeats
+        return rare + self._lookalikes()
 
     def _typos(self) -> list[Note]:
         cells = self.table.columns[self.index]
@@ -113,11 +120,12 @@ class Field:
         return notes
 
 
-def read_field(table: Table, index: int, decimal_mark: str) -> Field:
+def read_field(table: Table, index: int, decimal_mark: Mark) -> Field:
+    table.require_results(index)
     cells, rows = table.columns[index], np.arange(len(table.row_numbers))
     if isinstance(cells, np.ndarray):
         return Field(table, index, "numbers", Numbers(cells, []), rows)
-    plain = plain_numbers(cells, decimal_mark)
+    plain = plain_numbers(cells, decimal_mark.sign)
     reading = Numbers(plain, []) if plain is not None else written_numbers(table, index, decimal_mark)
     is_number = np.isfinite(reading.values)
     words: Counter[str] = Counter()
@@ -127,8 +135,7 @@ def read_field(table: Table, index: int, decimal_mark: str) -> Field:
 
     kind: Kind
     if 2 * sum(count for text, count in words.items() if is_date(text)) > words.total() + is_number.sum():
-        days = np.array([_day_number(text_of(cell)) for cell in cells])
-        kind, reading = "dates", Numbers(days, [note("day_numbers", column=table.names[index])])
+        kind, reading = _in_days(table, index)
     elif not _are_slips(words, reading.values[is_number]):
         kind = "text"
     else:
@@ -156,12 +163,23 @@ def _are_codes(texts: Sequence[str]) -> bool:
     return (padded > 1 and padded >= len(texts) / 20) or (len(lengths) == 1 and min(lengths) > 3)
 
 
-def _day_number(text: str) -> float:
-    """A date as spreadsheets count it, if it starts with the year: 01/02/2024 could be either of two days."""
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(text.replace("/", "-")).replace(tzinfo=None)
-        return (moment - _SPREADSHEET_EPOCH) / timedelta(days=1)
-    return np.nan
+def _in_days(table: Table, index: int) -> tuple[Kind, Numbers]:
+    """A column of dates, of times of day or of durations. Only durations are amounts like any other."""
+    cells, name = table.columns[index], table.names[index]
+    texts = list(map(text_of, cells))
+    spans = {text: duration_in(text) for text in set(texts)}
+    timed = [text for text, days in spans.items() if not np.isnan(days)]
+    if 2 * len(timed) < sum(map(is_date, spans)):
+        return "dates", Numbers(np.array(list(map(days_in, texts))), [note("day_numbers", column=name)])
+    # Beside 1:02:10, or with a fraction, 59:30 is minutes and seconds.
+    if any(text.count(":") == 2 or "." in text for text in timed):
+        spans |= {text: spans[text] / 60 for text in timed if text.count(":") == 1 and not text.endswith("M")}
+    is_duration = any(isinstance(cell, timedelta) for cell in cells) or any(
+        not 0 <= duration_in(text) <= 1 or "day" in text or "PT" in text for text in timed
+    )
+    first = next(text for text in texts if not np.isnan(spans[text]))
+    example = note("durations", column=name, text=first, value=f"{spans[first]:.5g}")
+    return "numbers" if is_duration else "dates", Numbers(np.array([spans[text] for text in texts]), [example])
 
 
 def _has_region_codes(labels: set[str]) -> bool:

@@ -1,106 +1,93 @@
 """Opens a text file or a workbook, and finds the sheet that holds the table."""
 
-from os import PathLike
+import re
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from xlnn.data import limits
 from xlnn.data.cells import text_of
 from xlnn.data.delimited import split_text
-from xlnn.data.layout import find_table
 from xlnn.data.notes import listing, note
 from xlnn.data.table import Grid, Table, matching
+from xlnn.decoding import decode
 from xlnn.errors import XlnnError
-from xlnn.xlsx.values import OLE_SIGNATURE, ZIP_SIGNATURE, SheetValues
+from xlnn.xlsx.values import OLE_SIGNATURE, ZIP_SIGNATURE
 
-ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252", "cp932": "Shift-JIS", "cp950": "Big5"}
-
-
-class Text(NamedTuple):
-    content: str
-    encoding: str
-
-
-def read_grid(path: str | PathLike[str], sheet: str | int | None = None) -> list[list[object]]:
-    """The cells of a text file, or of a workbook's first sheet that has any, as a rectangle from A1."""
-    opened = _open(Path(path), sheet)
-    if isinstance(opened, SheetValues):
-        return next(filter(None, map(opened.rows, _sheet_names(opened, sheet))), [])
-    grid = split_text(str(path), opened.content, may_be_names=True)
-    height, width = max(grid.row_numbers, default=0), max(map(len, grid.rows), default=0)
-    limits.check_size(grid.source, height - 1, width)
-    lines = dict(zip(grid.row_numbers, grid.rows, strict=True))
-    rows = (lines.get(number, ()) for number in range(1, height + 1))
-    return [[*row, *[""] * (width - len(row))] for row in rows]
+# Text that has rows of a kind, which would be split into nonsense.
+_OTHER_FORMATS = {
+    "ARFF": re.compile(r"^@relation\s", re.IGNORECASE | re.MULTILINE),
+    "HTML or XML": re.compile(r"\A\s*<(!doctype|html|head|meta|table|\?xml)\b", re.IGNORECASE),
+    "JSON": re.compile(r'\A\s*(\[\s*)?\{\s*"'),
+}
 
 
-def read_table(path: Path, target: str, sheet: str | int | None) -> Table:
-    """The table in a file. The target's name, if there is one, helps to find the sheet and the header."""
-    opened = _open(path, sheet)
-    if isinstance(opened, Text):
-        table = find_table(split_text(str(path), opened.content, may_be_names=False), target)
-        if opened.encoding.startswith("cp") and not opened.content.isascii():  # such a file does not say what it is
-            table.notes.insert(0, note("encoding", encoding=ENCODINGS[opened.encoding]))
-        return table
-    name, table = _best_sheet(opened, _sheet_names(opened, sheet), target)
-    if sheet is None and len(opened.names) > 1:
-        table.notes.insert(0, note("sheet", sheet=name, sheets=listing(opened.names)))
-    return table
+def read_table(
+    path: Path,
+    find_table: Callable[[Grid], Table],
+    is_the_one: Callable[[Table], bool],
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    may_be_names: bool = False,
+) -> Table:
+    """The table in a file. In a workbook it is on the first sheet that `is_the_one`, or else on the largest.
 
-
-def _open(path: Path, sheet: str | int | None) -> SheetValues | Text:
-    """Goes by the content, since exports often carry the wrong extension."""
+    The kind of file goes by its content, since exports often carry the wrong extension.
+    """
     try:
         with path.open("rb") as file:
             data = file.read(limits.MAX_TEXT_BYTES + 1)
     except OSError as error:
         raise XlnnError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if data.startswith((ZIP_SIGNATURE, OLE_SIGNATURE)):
-        return SheetValues(path)
+        return _from_workbook(path, find_table, is_the_one, sheet)
     if len(data) > limits.MAX_TEXT_BYTES:
         raise XlnnError(f"{path} is past the limit of {limits.MAX_TEXT_BYTES // 10**6} MB. Use a sample of its rows.")
     if sheet is not None:
         raise XlnnError(f"{path} is not a workbook, so it has no sheet {sheet!r}. Leave out --sheet.")
-
-    from charset_normalizer import from_bytes
-
-    # Every encoding that fits is wanted, however odd its text: bytes that are valid UTF-8 are never so by chance.
-    matches = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=9)
-    decoded = next((match for match in matches if match.encoding == "utf_8"), matches.best())
-    if decoded is None:
-        raise XlnnError(f"{path} is neither a workbook nor text in a known encoding. Save it as .xlsx or CSV UTF-8.")
-    return Text(str(decoded), decoded.encoding)
-
-
-def _sheet_names(book: SheetValues, sheet: str | int | None) -> list[str]:
-    if sheet is None:
-        return book.names
-    wanted = text_of(sheet)
-    numbers = [str(number) for number in range(1, len(book.names) + 1)]
-    if found := (isinstance(sheet, str) and matching(wanted, book.names)) or matching(wanted, numbers):
-        return [book.names[found[0]]]
-    raise XlnnError(f"{book.path} has no sheet {sheet!r}. Choose from {listing(map(repr, book.names))}.")
+    text = decode(data, path, encoding)
+    for name, sign in _OTHER_FORMATS.items():
+        if sign.search(text.content, 0, 100_000):
+            raise XlnnError(f"{path} is {name}, which xlnn does not read. Save its table as CSV or .xlsx.")
+    grid = split_text(str(path), text.content, may_be_names=may_be_names)
+    if not grid.rows:
+        raise XlnnError(f"{path} is empty. Give a file that holds the table.")
+    return find_table(replace(grid, notes=[note("encoding", encoding=text.encoding)] * (text.encoding != "UTF-8")))
 
 
-def _best_sheet(book: SheetValues, names: list[str], target: str) -> tuple[str, Table]:
-    """The first sheet with enough rows under the target's name, or else the largest."""
-    tables: dict[str, Table] = {}
+def _from_workbook(
+    path: Path, find_table: Callable[[Grid], Table], is_the_one: Callable[[Table], bool], sheet: str | int | None
+) -> Table:
+    from xlnn.data.workbook import Workbook
+
+    book = Workbook(path)
+    visible = [name for name in book.names if name not in book.hidden]
+    hidden = [note("hidden_sheets", sheets=listing(book.hidden))] * bool(book.hidden and sheet is None)
+    tables: list[Table] = []
     refusals: list[XlnnError] = []
-    for name in names:
-        source = f"{book.path} (sheet {name!r})" if len(book.names) > 1 else str(book.path)
+    for name in visible if sheet is None else [_sheet_called(sheet, book.names, path)]:
+        chosen = [note("sheet", sheet=name, sheets=listing(visible))] * (sheet is None and len(visible) > 1)
         try:
-            grid = Grid.collect(source, enumerate(book.rows(name), 1))
-            if not grid.rows:
-                continue
-            table = tables[name] = find_table(grid, target)
+            if (grid := book.grid(name)).rows:
+                tables.append(find_table(replace(grid, notes=chosen + hidden + grid.notes)))
+                if is_the_one(tables[-1]):
+                    return tables[-1]
         except XlnnError as refusal:  # it matters only if no other sheet is plainly the one
             refusals.append(refusal)
-            continue
-        if target and matching(target, table.headings) and len(table.row_numbers) >= limits.MIN_ROWS:
-            return name, table
     if refusals:
         raise refusals[0]
+    if hidden and not tables:
+        raise XlnnError(
+            f"{path} has nothing on its visible sheets. To read a hidden one, use --sheet: {listing(book.hidden)}."
+        )
     if not tables:
-        where = f"Sheet {names[0]!r} of {book.path}" if len(names) == 1 else book.path
+        where = path if sheet is None else f"Sheet {sheet!r} of {path}"
         raise XlnnError(f"{where} is empty. Give a file or a sheet that holds the table.")
-    return max(tables.items(), key=lambda item: len(item[1].row_numbers) * len(item[1].columns))
+    return max(tables, key=lambda table: len(table.row_numbers) * len(table.columns))
+
+
+def _sheet_called(sheet: str | int, names: list[str], path: Path) -> str:
+    wanted, numbers = text_of(sheet), [str(number) for number in range(1, len(names) + 1)]
+    if found := (isinstance(sheet, str) and matching(wanted, names)) or matching(wanted, numbers):
+        return names[found[0]]
+    raise XlnnError(f"{path} has no sheet {sheet!r}. Choose from {listing(map(repr, names))}.")

@@ -1,5 +1,6 @@
 """Tells a header from a title and from a row of data, by comparing it with the rows below."""
 
+import re
 from collections import Counter
 from itertools import zip_longest
 from statistics import median_high
@@ -9,6 +10,7 @@ from xlnn.data.cells import is_date, parse_quantity, text_of
 from xlnn.data.table import Row, heading_of, matching
 from xlnn.missing import MISSING_AMONG_NUMBERS
 
+COMMENT_MARK = re.compile("(?:#+|%+|//)")
 _SAMPLE_CELLS = 3_000
 
 
@@ -73,22 +75,33 @@ def find_header(rows: list[Row], row_numbers: list[int], profile: Profile, targe
     if not above:
         return None, data
 
-    def merit(index: int) -> tuple[bool, int, int]:
+    def merit(index: int) -> tuple[bool, bool, int, int]:
         # Rows of units and of group names repeat themselves; a title stands apart from the data.
         blank_rows_below = row_numbers[above[-1]] - row_numbers[index] - (above[-1] - index)
-        return index in named, len(set(map(text_of, top[index])) - {""}), -blank_rows_below
+        is_comment = COMMENT_MARK.match(text_of(top[index][0])) and index + 1 in headings
+        return index in named, not is_comment, len(set(map(text_of, top[index])) - {""}), -blank_rows_below
 
     header = max(above, key=merit)
     start = header + 1
-    while start < data and _is_second_header(top[start], profile):
+    while start < min(data + 1, len(rows)) and _is_second_header(rows[start], top[header], profile, start < data):
         start += 1
     return header, start
 
 
-def _is_second_header(row: Row, profile: Profile) -> bool:
-    """Such as a row of units."""
+def _is_second_header(row: Row, header: Row, profile: Profile, above_data: bool) -> bool:
+    """Such as a row of units, the columns' numbers in brackets, or years under the name of their group."""
     fitting, odd = profile.votes(row)
-    return odd > 0 and fitting == 0
+    if above_data and odd and not fitting:
+        return True
+    texts, headings = list(map(text_of, row)), list(map(text_of, header))
+    if len(texts) > 2 and texts == [f"({number})" for number in range(1, len(texts) + 1)]:
+        return True
+    # Under a heading of its own, such a row is blank, or repeats a heading that was merged down.
+    own = [text for text, heading in zip(texts, headings, strict=False) if text and text != heading]
+    has_groups = any(
+        text and heading in ("", left) for text, heading, left in zip(texts[1:], headings[1:], headings, strict=False)
+    )
+    return has_groups and len(own) < profile.usual_filled and all(re.fullmatch(r"(19|20)\d\d", text) for text in own)
 
 
 def _is_numbered_header(row: Row, below: list[Row], profile: Profile, target: str) -> bool:

@@ -44,7 +44,7 @@ def as_requested(field: Field) -> Field:
         numeric = field.as_numbers()
         if 2 * numeric.present.sum() > field.present.sum():
             return numeric
-        if field.distinct > limits.MAX_CATEGORIES:
+        if field.distinct > limits.MAX_CATEGORIES or field.seldom_repeats:
             raise XlnnError(
                 f"{field.table.source}: the dates or times in {field.name!r}, such as "
                 f"{field.labels[field.present][0]!r}, cannot be read with certainty. Write them as 2024-12-31."
@@ -67,7 +67,7 @@ def _reason_to_leave_out(field: Field, target: Field, classes: bool) -> str | No
         return "dates"
     if _is_named_id(field):
         return "id"
-    if field.kind != "numbers" and (field.distinct == filled or field.distinct > max(10, filled / 2)):
+    if field.kind != "numbers" and field.seldom_repeats:
         return "free_text"
     if _is_sibling(field.heading, target.heading):
         return "sibling"

@@ -1,4 +1,4 @@
-"""Builds the notes that tell the user what was decided about their table."""
+"""Builds and words the notes that tell the user what was decided about their table."""
 
 from collections.abc import Iterable
 
@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xlnn.columns import Note
+from xlnn.language import Words
 
 MOST_LISTED = 40
 
@@ -23,6 +24,29 @@ def rows_note(name: str, row_numbers: ArrayLike, /, **fields: str | int) -> list
     runs = zip(numbers[np.r_[0, breaks + 1]].tolist(), numbers[np.r_[breaks, -1]].tolist(), strict=True)
     rows = listing(str(first) if first == last else f"{first}–{last}" for first, last in runs)
     return [note(name, count=numbers.size, rows=rows, **fields)]
+
+
+def worded(notes: Iterable[Note], words: Words | None = None) -> list[str]:
+    """A line for each note. Notes of one kind share a line, where the texts have one for "several" of them."""
+    words = words or Words()
+    groups: dict[object, list[Note]] = {}
+    for position, one in enumerate(notes):
+        groups.setdefault(one.key if words.has(f"{one.key}_several") else position, []).append(one)
+    return [
+        words(group[0].key, **group[0].fields) if len(group) == 1 else _together(group, words)
+        for group in groups.values()
+    ]
+
+
+def _together(notes: list[Note], words: Words) -> str:
+    key, fields = notes[0]
+    item = f"{key}_item" if words.has(f"{key}_item") else "data.item"
+    items = (words(item, **one.fields | {"rows": _first_few(str(one.fields.get("rows")))}) for one in notes)
+    return words(f"{key}_several", **fields, items=listing(items), several=len(notes))
+
+
+def _first_few(rows: str) -> str:
+    return listing(rows.split(", "), most=8)
 
 
 def listing(items: Iterable[str], most: int = MOST_LISTED) -> str:

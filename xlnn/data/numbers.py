@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from xlnn.columns import Array, Note
-from xlnn.data.cells import Quantity, parse_quantity, text_of
+from xlnn.data.cells import NEGATIVE, Quantity, parse_quantity, text_of
 from xlnn.data.notes import note
 from xlnn.data.table import Row, Table
 from xlnn.errors import XlnnError
@@ -21,11 +21,24 @@ class Numbers(NamedTuple):
     doubt: XlnnError | None = None  # to be raised if the column is used as numbers
 
 
-def decimal_mark(table: Table) -> str:
-    """The mark that most of the table's numbers plainly use; "" if none shows it."""
+class Mark(NamedTuple):
+    """A table's decimal mark."""
+
+    sign: str  # "" if nothing shows it
+    stated: bool = False  # by the user, so that no column overrules it
+
+
+def decimal_mark(table: Table, stated: str | None) -> Mark:
+    """Unless it is stated, the one that most of the table's numbers plainly use."""
+    if stated:
+        return Mark("," if stated == "comma" else ".", stated=True)
     step = max(len(table.row_numbers) * len(table.columns) // 3_000, 1)
     texts = (cell for cells in table.columns if not isinstance(cells, np.ndarray) for cell in cells[::step])
-    return _evident_mark(map(parse_quantity, texts)) or ("." if table.separator == "," else "")
+    return Mark(evident_mark(texts) or ("." if table.separator == "," else ""))
+
+
+def evident_mark(cells: Iterable[object]) -> str:
+    return _mark_of(map(parse_quantity, cells))
 
 
 def plain_numbers(cells: Row, table_mark: str) -> Array | None:
@@ -34,7 +47,7 @@ def plain_numbers(cells: Row, table_mark: str) -> Array | None:
     joined = "\n".join(texts)
     if "_" in joined or (len(texts) < len(cells) and bool in set(map(type, cells))):  # float() would take these
         return None
-    if "." in joined and table_mark != "." and not _shows_point(texts):
+    if "." in joined and table_mark != "." and evident_mark(texts[:20]) != ".":
         return None
     if "," in joined and table_mark == "," and "." not in joined and len(texts) == len(cells):
         cells = [text.replace(",", ".") for text in texts]
@@ -62,7 +75,7 @@ def texts_among(cells: Row) -> Sequence[str]:
     return [cell for cell in cells if isinstance(cell, str)]
 
 
-def written_numbers(table: Table, index: int, table_mark: str) -> Numbers:
+def written_numbers(table: Table, index: int, table_mark: Mark) -> Numbers:
     """The careful way, cell by cell."""
     cells, name = table.columns[index], table.names[index]
     counts = Counter(cells)
@@ -71,34 +84,41 @@ def written_numbers(table: Table, index: int, table_mark: str) -> Numbers:
     quantities = {cell: q for cell, q in quantities.items() if q.unit == unit or (not q.unit and unit != "%")}
     notes = [note("percent" if unit == "%" else "unit", column=name, unit=unit)] if unit else []
 
-    own_mark = _evident_mark(quantities.values())
-    mark, doubt = own_mark or table_mark, None
+    own_mark = "" if table_mark.stated else _mark_of(quantities.values())
+    mark, doubt = own_mark or table_mark.sign, None
+
+    def example(cell: object) -> dict[str, str]:
+        value = quantities[cell].value(mark) / (100 if unit == "%" else 1)
+        address = table.address(list(cells).index(cell), index)
+        return {"column": name, "text": text_of(cell), "cell": address, "value": f"{value:.15g}"}
+
     unclear = next((cell for cell, quantity in quantities.items() if quantity.ambiguous), None)
     if unclear is not None and not own_mark:
-        text, address = text_of(unclear), table.address(list(cells).index(unclear), index)
-        readings = quantities[unclear].value("."), quantities[unclear].value(",")
-        # 1.234 is taken at face value, unless it stands beside the likes of 987.
-        beside_hundreds = any(not q.ambiguous and 100 <= q.value(".") < 1000 for q in quantities.values())
-        if not mark and ("," in text or beside_hundreds):
+        text, readings = text_of(unclear), (quantities[unclear].value("."), quantities[unclear].value(","))
+        # 1.234 is taken at face value, unless it stands beside the likes of 987, or the file is of the kind that
+        # is saved where the decimal mark is a comma.
+        beside_hundreds = any(not q.ambiguous and 100 <= abs(q.value(".")) < 1000 for q in quantities.values())
+        if not mark and ("," in text or beside_hundreds or table.separator == ";"):
             doubt = XlnnError(
-                f"{table.source}, cell {address}: {text!r} in column {name!r} could be {text_of(readings[0])} or "
-                f"{text_of(readings[1])}. Save the numbers with a decimal point and no thousands separators."
+                f"{table.source}, cell {example(unclear)['cell']}: {text!r} in column {name!r} could be "
+                f"{text_of(readings[0])} or {text_of(readings[1])}. Add --decimal point for the first, or "
+                "--decimal comma for the second."
             )
-        elif abs(value := quantities[unclear].value(mark)) >= 1000:
-            notes.append(note("thousands", column=name, text=text, cell=address, value=text_of(value)))
+        elif abs(quantities[unclear].value(mark)) >= 1000:
+            notes.append(note("thousands", **example(unclear)))
+        elif not mark:
+            notes.append(note("decimal_point", **example(unclear)))
+    if accounting := next((cell for cell in quantities if NEGATIVE.fullmatch(text_of(cell))), None):
+        notes.append(note("negatives", **example(accounting)))
 
     divisor = 100 if unit == "%" else 1
     values = {cell: quantity.value(mark) / divisor for cell, quantity in quantities.items()}
     return Numbers(np.array([values.get(cell, np.nan) for cell in cells]), notes, doubt)
 
 
-def _evident_mark(quantities: Iterable[Quantity | None]) -> str:
+def _mark_of(quantities: Iterable[Quantity | None]) -> str:
     lead = sum((quantity.with_comma is None) - (quantity.with_point is None) for quantity in quantities if quantity)
     return "" if lead == 0 else "." if lead > 0 else ","
-
-
-def _shows_point(texts: Sequence[str]) -> bool:
-    return _evident_mark(map(parse_quantity, texts[:20])) == "."
 
 
 def _shared_unit(quantities: dict[object, Quantity], counts: Counter[object]) -> str:

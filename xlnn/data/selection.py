@@ -9,6 +9,7 @@ from xlnn.data import limits
 from xlnn.data.fields import read_field
 from xlnn.data.files import read_table
 from xlnn.data.inputs import as_requested, choose_inputs
+from xlnn.data.layout import find_table
 from xlnn.data.memory import table_from, with_target
 from xlnn.data.notes import listing, note, rows_note
 from xlnn.data.numbers import decimal_mark
@@ -32,6 +33,8 @@ def load(
     features: Sequence[str | int] | None = None,
     task: str | None = None,
     sheet: str | int | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
 ) -> Selection:
     """Reads a file, a data frame, a dict of columns or an array, and chooses the task and the inputs.
 
@@ -39,8 +42,8 @@ def load(
     """
     if task is not None and task not in TASKS:
         raise XlnnError(f"Unknown task {task!r}. {suggest(str(task), TASKS)}")
-    table, target_index = _table_and_target(source, target, sheet)
-    mark = decimal_mark(table)
+    table, target_index = _table_and_target(source, target, sheet, encoding)
+    mark = decimal_mark(table, decimal)
     target_field, target_column, (decision, *target_notes) = choose_target(read_field(table, target_index, mark), task)
     row_numbers = table.row_numbers[target_field.rows]
 
@@ -66,13 +69,21 @@ def load(
     return Selection(inputs, target_column, row_numbers, [decision, *table.notes, *target_notes, *input_notes])
 
 
-def _table_and_target(source: object, target: object, sheet: str | int | None) -> tuple[Table, int]:
+def _table_and_target(
+    source: object, target: object, sheet: str | int | None, encoding: str | None
+) -> tuple[Table, int]:
     name = heading_of(target) if isinstance(target, str) else ""
     by_values = isinstance(target, Iterable) and not isinstance(target, str)
     if isinstance(source, str | PathLike):
         if by_values:
             raise XlnnError(f"The target in {source} must be one column. Give its name or its number.")
-        table = read_table(as_path(source, "The data"), name, sheet)
+        table = read_table(
+            as_path(source, "The data"),
+            lambda grid: find_table(grid, name),
+            lambda table: bool(name and table.called(name)) and len(table.row_numbers) >= limits.MIN_ROWS,
+            sheet,
+            encoding,
+        )
     elif sheet is not None:
         raise XlnnError(f"A table in memory has no sheet {sheet!r}. Leave out the sheet.")
     else:

@@ -3,29 +3,37 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from numbers import Integral
+
+import numpy as np
 
 from xlnn.columns import Array, Note
 from xlnn.data import limits
 from xlnn.data.cells import text_of
-from xlnn.data.notes import listing
+from xlnn.data.notes import listing, worded
 from xlnn.errors import XlnnError
 from xlnn.xlsx.values import cell_address
 
 Row = Sequence[object]
 Cells = Row | Array  # an array holds floats, NaN where missing
 
+NO_RESULT = "#NO RESULT!"  # stands for a formula that was never calculated
+
 
 @dataclass(frozen=True)
 class Grid:
-    """The rows of a file that are not blank, each with its line or row number."""
+    """The rows of a file that are not blank, each with its line or row number, and what the file states about them."""
 
     source: str  # how messages name it
     rows: list[Row]
     row_numbers: list[int]
     separator: str = ""  # of a text file
+    first_lines: Sequence[str] = ()  # of a text file, as written
+    totals: Set[int] = frozenset()  # the numbers of rows that sum up others
+    spans: Mapping[int, list[list[int]]] = field(default_factory=dict)  # by row number, the columns of merged cells
+    notes: list[Note] = field(default_factory=list)  # on how the file was read
 
     @classmethod
     def collect(cls, source: str, numbered_rows: Iterable[tuple[int, Row]], separator: str = "") -> "Grid":
@@ -36,8 +44,18 @@ class Grid:
                 grid.rows.append(row)
                 grid.row_numbers.append(number)
                 if len(grid.rows) % 100 == 0:
-                    limits.check_size(source, len(grid.rows) - limits.MAX_TITLE_ROWS, len(row) - row.count(""))
+                    limits.check_size(source, len(grid.rows) - limits.MAX_PREAMBLE_ROWS, len(row) - row.count(""))
         return grid
+
+    def spread(self, index: int) -> Row:
+        """A row with each merged cell's value in all of its columns."""
+        if (number := self.row_numbers[index]) not in self.spans:
+            return self.rows[index]
+        cells = list(self.rows[index])
+        for first, *others in self.spans[number]:
+            for column in others:
+                cells[column] = cells[first]
+        return cells
 
 
 @dataclass(frozen=True)
@@ -49,6 +67,7 @@ class Table:
     notes: list[Note] = field(default_factory=list)
     separator: str = ""
     first_column: int = 1  # where the table starts in its sheet
+    other_names: Mapping[int, list[str]] = field(default_factory=dict)  # by column, from a header of several rows
     names: list[str] = field(init=False)  # the headings, made unique
 
     def __post_init__(self) -> None:
@@ -59,10 +78,25 @@ class Table:
         """Where a cell, given by its indices here, is in the user's file."""
         return cell_address(int(self.row_numbers[row]), self.first_column + column)
 
+    def require_results(self, column: int) -> None:
+        if not isinstance(cells := self.columns[column], np.ndarray) and NO_RESULT in cells:
+            raise XlnnError(
+                f"{self.source}, cell {self.address(cells.index(NO_RESULT), column)}: the formula in "
+                f"{self.names[column]!r} was saved without a result, and xlnn cannot calculate it. Open the file in a "
+                "spreadsheet program, recalculate it and save it."
+            )
+
+    def called(self, name: str) -> list[int]:
+        """The columns with this name or, failing that, with it in another row of the header."""
+        others = [
+            (index, other) for index, names in self.other_names.items() for other in names if not other.isdecimal()
+        ]
+        return matching(name, self.names) or sorted({others[at][0] for at in matching(name, [n for _, n in others])})
+
     def find(self, wanted: object) -> int:
         """The index of the column with this name or, failing that, with this number from 1."""
         text = text_of(wanted)
-        matches = [] if isinstance(wanted, Integral) else matching(text, self.names)
+        matches = [] if isinstance(wanted, Integral) else self.called(text)
         if len(matches) > 1:
             numbered = listing(f"{index + 1} {self.names[index]!r}" for index in matches)
             raise XlnnError(f"{text!r} fits more than one column of {self.source}: {numbered}. Give its number.")
@@ -73,15 +107,19 @@ class Table:
         raise XlnnError(f"{self.source} has no column {text!r}. {self.choices()}")
 
     def choices(self) -> str:
-        if not any(self.headings):
-            return f"It has no header row, so give a column number from 1 to {len(self.names)}."
+        """The columns to choose from, and how the file was read, which may be why one is not among them."""
         numbered = [f"{number} {name!r}" for number, name in enumerate(self.names, 1)]
-        return f"Give a name or a number: {listing(numbered, most=60)}."
+        if any(self.headings):
+            advice = f"Give a name or a number: {listing(numbered, most=60)}."
+        else:
+            advice = f"It has no header row, so give a column number from 1 to {len(self.names)}."
+        causes = [note for note in self.notes if note.key in ("data.encoding", "data.sheet", "data.hidden_sheets")]
+        return " ".join([advice, *worded(causes)])
 
 
 def folded(text: str) -> str:
-    """The text without letter case, character width, or the marks between and after words."""
-    return re.sub(r"[\s_]|(?<=[^\W\d])[-.]", "", unicodedata.normalize("NFKC", text).casefold())
+    """The text without letter case, character width, or the marks before, between and after words."""
+    return re.sub(r"^[#%/]+(?=.)|[\s_]|(?<=[^\W\d])[-.]", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 def matching(wanted: str, names: Sequence[str]) -> list[int]:

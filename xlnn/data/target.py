@@ -27,7 +27,7 @@ def words_in(name: str) -> list[str]:
 def choose_target(field: Field, task: str | None) -> tuple[Field, Column, list[Note]]:
     """The target on the rows that have one, its column, and the notes on it with the task first."""
     source, row_numbers = field.table.source, field.table.row_numbers
-    if task == "regression" and field.kind != "numbers":
+    if field.kind != "numbers" and (task == "regression" or (not task and field.kind == "dates" and _too_many(field))):
         field = _forced_to_numbers(field)
     remarks = field.notes() + rows_note("no_target", row_numbers[~field.present], column=field.name)
     field = field.on_rows(np.flatnonzero(field.present))
@@ -79,14 +79,20 @@ def _forced_to_numbers(field: Field) -> Field:
     if 2 * numeric.present.sum() >= field.present.sum():
         return numeric
     row = int(np.argmax(field.present & ~numeric.present))
+    fix = "Write dates as 2024-12-31" if field.kind == "dates" else "Leave out --task"
     raise XlnnError(
         f"{field.table.source}, cell {field.table.address(row, field.index)}: regression needs numbers, but "
-        f"{field.name!r} holds text such as {excerpt(field.labels[row])!r}. Leave out --task, or choose another target."
+        f"{field.name!r} holds text such as {excerpt(field.labels[row])!r}. {fix}, or choose another target."
     )
 
 
+def _too_many(field: Field) -> bool:
+    """For its values to be classes."""
+    return bool(field.distinct > min(limits.MAX_CLASSES, 0.75 * field.present.sum()))
+
+
 def _check_classes(field: Field) -> None:
-    if field.distinct > min(limits.MAX_CLASSES, 0.75 * len(field.rows)):
+    if _too_many(field):
         fix = "Use --task regression" if field.kind != "text" else "Merge the classes"
         raise XlnnError(
             f"{field.table.source}: the target {field.name!r} has {field.distinct:,} different values in "

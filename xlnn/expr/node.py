@@ -34,6 +34,7 @@ class Primitive:
     cell: str | None = None  # the spelling for a single cell, where that differs
     numeric: bool = True  # False: text and blanks reach `compute` as they are
     logical: bool = False  # a sheet gives TRUE or FALSE, where NumPy gives 1 or 0
+    printed: Callable[..., Expr] | None = None  # the equation as it stands, where the formula rearranges it
 
     def axes(self, argument: int) -> str:
         pairs = self.reach.split()

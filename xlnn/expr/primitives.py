@@ -221,6 +221,9 @@ def added(terms: Sequence[Expr]) -> Expr:
     return reduce(lambda a, b: a + b, terms) if terms else lift(0)
 
 
-def spelled(expr: Expr, equation: str, *shown: Expr) -> Expr:
-    """The same matrix under its textbook equation, for a formula that is rearranged so as not to overflow."""
-    return Primitive(lambda a, *_: a, "{0}", equation, "rc **")(expr, *shown)
+def spelled(expr: Expr, equation: str, *shown: Expr, printed: Callable[..., Expr] | None = None) -> Expr:
+    """The same matrix under its textbook equation, for a formula that is rearranged so as not to overflow.
+
+    If the equation shows other matrices than the formula reads, `printed` works it out from those.
+    """
+    return Primitive(lambda a, *_: a, "{0}", equation, "rc **", printed=printed)(expr, *shown)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from xlnn.data.notes import worded
 from xlnn.errors import XlnnError
 from xlnn.expr.evaluate import as_numbers
 from xlnn.files import Output, PathLike, as_path, output_path
@@ -100,7 +101,7 @@ def _outcome(project: Project, book: Book, out: Path) -> Built:
     if project.kind == "prediction":
         return Built(out, project.network.shape)
     words, schedule = Words(), project.schedule
-    notes = [words(note.key, **note.fields) for note in project.data.notes]
+    notes = worded(project.data.notes)
     if project.kind == "training":
         from xlnn.sheets.summary import liveness
 

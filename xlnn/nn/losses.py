@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from xlnn.expr.node import Expr
-from xlnn.expr.primitives import half_squares, row_sums, spelled, total
+from xlnn.expr.primitives import equal, half_squares, log, row_sums, spelled, total
 from xlnn.nn.activations import log_softmax, softplus
 from xlnn.nn.layers import Pass
 from xlnn.nn.scope import Scope
@@ -29,8 +29,19 @@ def _squared_error_gradient(name: Scope, last: Pass, y: Expr, one_hot: bool) -> 
 def _cross_entropy(last: Pass, y: Expr) -> Expr:
     """Worked from Z, because an output that has rounded to 0 has no logarithm."""
     if last.layer.shape.activation == "softmax":
-        return spelled(0 - total(y * log_softmax(last.at)), "−Σ {1} ∘ ln {2}", y, last.k)
-    return spelled(total(softplus(last.z) - y * last.z), "−Σ [{1} ln {2} + (1 − {1}) ln(1 − {2})]", y, last.k)
+        return spelled(0 - total(y * log_softmax(last.at)), "−Σ {1} ∘ ln {2}", y, last.k, printed=_surprise)
+    return spelled(
+        total(softplus(last.z) - y * last.z),
+        "−Σ [{1} ln {2} + (1 − {1}) ln(1 − {2})]",
+        y,
+        last.k,
+        printed=lambda y, o: _surprise(y, o) + _surprise(1 - y, 1 - o),
+    )
+
+
+def _surprise(y: Expr, o: Expr) -> Expr:
+    """−Σ Y ∘ ln O. Where Y is 0, no logarithm is needed."""
+    return 0 - total(y * log(o + equal(y, 0)))
 
 
 def _cross_entropy_gradient(name: Scope, last: Pass, y: Expr, one_hot: bool) -> Expr:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from xlnn.data.notes import worded
 from xlnn.expr.node import Block, Stack
 from xlnn.expr.primitives import count_filled, differs, if_error, is_blank
 from xlnn.expr.text import first_case
@@ -34,8 +35,8 @@ class DataSheet:
             "training.data_inline" if data.inline else "training.data_fixed" if fixed else "training.data_about"
         )
         row = sheet.introduce(words("training.data_title"), about) + 1
-        for note in data.notes:
-            sheet.write(row, 1, words(note.key, **note.fields), theme.SUBTITLE)
+        for line in worded(data.notes, words):
+            sheet.write(row, 1, line, theme.SUBTITLE)
             row += 1
         header = row + 1 + (0 if data.inline else len(SCALING_ROWS))
         if header < MOST_FROZEN_ROWS:

@@ -21,7 +21,7 @@ def dataset(spec: DataSpec, seed: int) -> Dataset:
             "[data] needs either X and Y, or a file and its target. With options: --data FILE --target COLUMN."
         )
     if not from_file:
-        for key in ("target", "features", "sheet", "test_fraction"):
+        for key in ("target", "features", "sheet", "decimal", "test_fraction"):
             if getattr(spec, key) is not None:
                 raise XlnnError(f"{key} applies to a data file only. Add --data FILE, or leave it out.")
     return _inline(spec) if inline else _from_file(spec, seed) if from_file else _held(spec)
@@ -46,13 +46,14 @@ def _inline(spec: DataSpec) -> Dataset:
 
 
 def _from_file(spec: DataSpec, seed: int) -> Dataset:
-    from xlnn.data import load
+    from xlnn.data.selection import load
 
-    table = load(spec.file, spec.target, spec.features, spec.task, spec.sheet)
+    table = load(spec.file, spec.target, spec.features, spec.task, spec.sheet, spec.encoding, spec.decimal)
     fraction = TEST_FRACTION if spec.test_fraction is None else spec.test_fraction
     order = _shuffled(table.target, seed)
     train = order[: max(2, len(order) - round(fraction * len(order)))]
-    return Dataset(table.inputs, [table.target], table.target.categories, train, table.row_numbers, notes=table.notes)
+    notes = table.notes + _notes(spec)
+    return Dataset(table.inputs, [table.target], table.target.categories, train, table.row_numbers, notes=notes)
 
 
 def _shuffled(target: Column, seed: int) -> Array:

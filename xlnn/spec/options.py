@@ -16,19 +16,33 @@ from xlnn.spec.schema import (
     Bias,
     Count,
     DataSpec,
+    Decimal,
     LayerSpec,
     Natural,
     Spec,
     Table,
     Task,
     TrainingSpec,
+    parse_spec,
     read_spec,
     validated,
 )
 
 _TRAINING = ("loss", "reduction", "optimizer", "lr", "weight_decay", "batch_size", "seed", "live_cells")
 _DATA = ("target", "features", "task", "sheet", "test_fraction")
-_FIXED_BY_A_WORKBOOK = ("data", "X", "Y", *_DATA, "hidden", "activation", "output_activation", "bias", "seed")
+_OF_ONE_FILE = ("encoding", "decimal")  # so they do not carry over to another table
+_FIXED_BY_A_WORKBOOK = (
+    "data",
+    "X",
+    "Y",
+    *_DATA,
+    *_OF_ONE_FILE,
+    "hidden",
+    "activation",
+    "output_activation",
+    "bias",
+    "seed",
+)
 
 
 class Options(Table):
@@ -42,6 +56,8 @@ class Options(Table):
     features: list[str | int] | None = None
     task: Task | None = None
     sheet: str | int | None = None
+    encoding: str | None = None
+    decimal: Decimal | None = None
     test_fraction: float | None = None
     hidden: list[Count] | None = None
     activation: str | None = None
@@ -104,10 +120,11 @@ def starting_spec(options: Options) -> Spec:
     if isinstance(options.spec, dict):
         return validated(options.spec, Spec, "spec")
     if options.spec is not None:
-        return read_spec(as_path(options.spec, "spec"))
+        return read_spec(as_path(options.spec, "spec"), options.encoding)
     if options.template is None and _brings_data(options):
         return Spec()
-    spec = read_spec(template_path(options.template or "example"))
+    path = template_path(options.template or "example")
+    spec = parse_spec(path.read_text(encoding="utf-8"), path)
     if spec.title and options.lang:
         spec.title = Words(options.lang)(f"templates.{options.template}")
     if _brings_data(options):  # the template's weights and title were for its own data
@@ -132,7 +149,7 @@ def apply(options: Options, spec: Spec) -> Spec:
     training = spec.training
     if options.optimizer and options.optimizer != training.optimizer:
         _forget_optimizer(spec, options.optimizer)
-    for table, keys in ((spec, ("layout", "lang", "title")), (spec.data, _DATA), (training, _TRAINING)):
+    for table, keys in ((spec, ("layout", "lang", "title")), (spec.data, _DATA + _OF_ONE_FILE), (training, _TRAINING)):
         for key in keys:
             if (value := getattr(options, key)) is not None:
                 setattr(table, key, value)

@@ -1,6 +1,5 @@
 """The network file: its keys, and reading one. None means that the default applies."""
 
-import json
 import re
 import tomllib
 from collections.abc import Mapping
@@ -11,6 +10,7 @@ import msgspec
 from msgspec import Meta, field
 
 from xlnn import limits
+from xlnn.decoding import decode
 from xlnn.errors import XlnnError, suggest
 from xlnn.language import Language
 from xlnn.resources import TEMPLATES
@@ -19,6 +19,7 @@ Count = Annotated[int, Meta(ge=1)]
 Natural = Annotated[int, Meta(ge=0)]
 Cell = float | str  # "" is a missing value
 Task = Literal["classification", "regression"]
+Decimal = Literal["point", "comma"]
 Bias = Literal["trained", "fixed", "none"]
 
 
@@ -44,6 +45,8 @@ class DataSpec(Table):
     Y: Any = None
     file: Any = None  # from Python, also a data frame or an array
     sheet: str | int | None = None
+    encoding: str | None = None
+    decimal: Decimal | None = None
     target: Any = None
     features: list[str | int] | None = None
     task: Task | None = None
@@ -89,6 +92,11 @@ class TrainingSpec(Table):
     earlier_losses: list[Annotated[list[float], Meta(min_length=2, max_length=3)]] = []
 
 
+class QuizSpec(Table):
+    name_column: list[str | int] | str | int = []
+    id_column: str | int | None = None
+
+
 class Spec(Table):
     format: Literal[1] | None = None
     title: Annotated[str, Meta(max_length=200)] = ""
@@ -97,6 +105,7 @@ class Spec(Table):
     data: DataSpec = field(default_factory=DataSpec)
     layers: list[LayerSpec] = []
     training: TrainingSpec = field(default_factory=TrainingSpec)
+    quiz: QuizSpec = field(default_factory=QuizSpec)
 
 
 _TABLES: dict[str, type[Table]] = {
@@ -104,6 +113,7 @@ _TABLES: dict[str, type[Table]] = {
     "data": DataSpec,
     "layers": LayerSpec,
     "training": TrainingSpec,
+    "quiz": QuizSpec,
     "inputs": ColumnSpec,
     "targets": ColumnSpec,
 }
@@ -112,22 +122,34 @@ _TYPE_WORDS = {"int": "a whole number", "float": "a number", "str": "text", "arr
 T = TypeVar("T", bound=Table)
 
 
-def read_spec(path: Path) -> Spec:
-    """A data file that it names is looked for beside it, or with "xlnn:" before its name, among xlnn's own."""
+def read_spec(path: Path, encoding: str | None = None) -> Spec:
+    """`encoding` is for a file that is not Unicode. One that is needs none, though its table may."""
     try:
         limits.require(path.stat().st_size, limits.NETWORK_FILE_BYTES, f"bytes in {path}", "Use a data file.")
         data = path.read_bytes()
-        document = tomllib.loads(data.decode(json.detect_encoding(data)))  # PowerShell's > writes UTF-16
     except OSError as error:
         raise XlnnError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except UnicodeError as error:
-        raise XlnnError(f"{path} is not UTF-8 text. Save it as UTF-8, as TOML requires.") from error
+    text = decode(data, path)
+    if encoding and not text.encoding.startswith("UTF"):
+        text = decode(data, path, encoding)
+    spec = parse_spec(text.content, path)
+    if text.encoding != "UTF-8":
+        spec.data.notes.append(("data.network_encoding", {"encoding": text.encoding}))
+    return spec
+
+
+def parse_spec(text: str, path: Path) -> Spec:
+    """A data file that it names is looked for beside it, or with "xlnn:" before its name, among xlnn's own."""
+    try:
+        document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise XlnnError(f"{path} is not valid TOML: {error}.") from error
     spec = validated(document, Spec, str(path))
     if isinstance(name := spec.data.file, str):
-        shipped = name.startswith("xlnn:")
-        spec.data.file = TEMPLATES / "data" / Path(name[5:]).name if shipped else path.parent / name
+        if name.startswith("xlnn:"):
+            spec.data.file, spec.data.encoding = TEMPLATES / "data" / Path(name[5:]).name, "utf-8"
+        else:
+            spec.data.file = path.parent / name
     return spec
 
 
@@ -145,7 +167,7 @@ def _explain(message: str, root: type[Table]) -> str:
     tables = [root, *(_TABLES[key] for key in keys if key in _TABLES)]
     if unknown := re.match(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
         key, table = unknown[1], tables[-1]
-        homes = [name for name in ("data", "layers", "training") if key in _TABLES[name].__struct_fields__]
+        homes = [name for name in ("data", "layers", "training", "quiz") if key in _TABLES[name].__struct_fields__]
         advice = f"It belongs under [{homes[0]}]." if homes else suggest(key, table.__struct_fields__)
         return f"unknown key {key!r}{f' in {place}' if place else ''}. {advice}"
     if keys == ["format"]:

@@ -11,8 +11,10 @@ from xlnn.columns import Array
 from xlnn.errors import XlnnError
 from xlnn.sheets.compose import DESCRIPTION, FORMAT
 from xlnn.xlsx.model import Area, sheet_prefix
+from xlnn.xlsx.ods import OdsPackage
 from xlnn.xlsx.read import Package
 from xlnn.xlsx.saved import Cells, stored_cells
+from xlnn.xlsx.values import open_package
 
 
 class Spot(NamedTuple):
@@ -36,10 +38,15 @@ class Spot(NamedTuple):
 
 
 class Stored:
-    def __init__(self, path: Path) -> None:
-        self.path, self.package = path, Package(path)
-        self.cells = stored_cells(path)
+    def __init__(self, path: Path, may_be_ods: bool = False) -> None:
+        self.path, self.cells = path, stored_cells(path)
+        with open_package(path) as package:
+            self.is_xlsx = "content.xml" not in package.namelist()
+        if not (self.is_xlsx or may_be_ods):
+            raise XlnnError(f"{path} is an .ods file. Save it as .xlsx.")
+        self.package = Package(path) if self.is_xlsx else OdsPackage(path)
         description = self._find_description()
+        self.hidden_sheet = description.sheet
         self.names = self.package.listed_names(description.sheet) | self.package.names
         text = "".join(str(piece)[1:-1] for piece in description.read(self.cells).ravel())
         try:

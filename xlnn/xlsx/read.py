@@ -1,6 +1,8 @@
-"""What a saved workbook says about itself: its names, and which cells hold formulas."""
+"""What a saved .xlsx workbook says about itself: its names, its formulas and its tables."""
 
+import posixpath
 import re
+from collections.abc import Iterator
 from functools import cache
 from html import unescape
 from pathlib import Path
@@ -11,11 +13,12 @@ from openpyxl.utils import column_index_from_string
 
 from xlnn.columns import Array
 from xlnn.xlsx.model import MAX_COLUMNS, MAX_ROWS, Area, sheet_prefix
-from xlnn.xlsx.values import MAX_SHEET_AREA, open_package, reading, sheet_parts, whole_rows
+from xlnn.xlsx.values import MAX_SHEET_AREA, Position, open_package, reading, sheet_parts, whole_rows
 
 _REFERENCE = re.compile(r"(?:'(.+)'|([^'!]+))!\$?([A-Z]{1,3})\$?(\d{1,7})(?::\$?([A-Z]{1,3})\$?(\d{1,7}))?", re.DOTALL)
 # A search of the XML itself, which is twenty times faster than any parser that visits every cell.
 _FORMULA = re.compile(rb' r="([A-Z]{1,3})(\d{1,7})"[^>/]*>\s*<(?:\w+:)?f\b([^>]*)>')
+_FORMULA_TEXT = re.compile(_FORMULA.pattern + rb"([^<]+)")
 _COUNTS_ROWS = re.compile(rb">([^<>]+&amp;ROWS\([^<]+)<")
 _LISTED_NAME = re.compile(r'"(\w+) "&ROWS\((.+)\)', re.DOTALL)
 _ARRAY_END = re.compile(rb'ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
@@ -31,21 +34,12 @@ class Package:
         # A name whose cells have been deleted is there, with no area. One that a sheet keeps to itself is Sheet!name.
         self.names: dict[str, Area | None] = {}
         for entry in root.iterfind("{*}definedNames/{*}definedName"):
-            area = self._area(entry.text or "")
+            area = area_of(entry.text or "", self.sheets)
             owner = "" if entry.get("localSheetId") is None else f"{area.sheet if area else ''}!"
             self.names[owner + entry.get("name", "")] = area
         # Scripts ask for this, since they do not work out the results of their edits.
         self.asks_to_recalculate = any(e.get("fullCalcOnLoad") in ("1", "true") for e in root.iterfind("{*}calcPr"))
         self._formulas: dict[str, Array] = {}
-
-    def _area(self, reference: str) -> Area | None:
-        if not (match := _REFERENCE.fullmatch(reference.strip())):
-            return None
-        sheet = match[1].replace("''", "'") if match[1] else match[2]
-        top, left = int(match[4]), _column(match[3])
-        height, width = int(match[6] or top) - top + 1, _column(match[5] or match[3]) - left + 1
-        sound = sheet in self._parts and min(top, height, width) > 0 and height * width <= MAX_SHEET_AREA
-        return Area(sheet, top, left, height, width) if sound else None
 
     def listed_names(self, sheet: str) -> dict[str, Area | None]:
         """The ranges that a sheet lists in formulas such as ="data_row "&ROWS(Data!A9:A158)."""
@@ -54,19 +48,49 @@ class Package:
         # Some programs leave out the sheet's name from a range on the same sheet.
         own = sheet_prefix(sheet)
         listed = filter(None, map(_LISTED_NAME.fullmatch, texts))
-        return {entry[1]: self._area(entry[2] if "!" in entry[2] else own + entry[2]) for entry in listed}
+        return {entry[1]: area_of(entry[2] if "!" in entry[2] else own + entry[2], self.sheets) for entry in listed}
 
     def has_formula(self, sheet: str, rows: Array, columns: Array) -> Array:
         """Whether each cell holds a formula, or lies in an array formula."""
-        if sheet not in self._formulas:
-            self._formulas[sheet] = self._formula_cells(sheet)
-        known, wanted = self._formulas[sheet], rows * MAX_COLUMNS + columns
+        known, wanted = self._formula_cells(sheet), rows * MAX_COLUMNS + columns
         return known[known.searchsorted(wanted).clip(max=len(known) - 1)] == wanted
 
+    def formulas(self, sheet: str) -> dict[Position, str]:
+        """Each cell's formula. It is "" in a cell that shares another's, or lies in its array."""
+        rows, columns = np.divmod(self._formula_cells(sheet)[1:] - 1, MAX_COLUMNS)
+        texts = dict.fromkeys(zip(rows.tolist(), (columns + 1).tolist(), strict=True), "")
+        with reading(self.path):
+            for xml in self._xml_with_formulas(sheet) if texts else ():
+                for letters, digits, _, text in _FORMULA_TEXT.findall(xml):
+                    texts[int(digits), _column(letters)] = unescape(text.decode())
+        return texts
+
+    def totals_rows(self, sheet: str) -> set[int]:
+        """The rows that the sheet's Excel tables declare as their totals."""
+        folder, name = posixpath.split(self._parts[sheet])
+        with open_package(self.path) as package, reading(self.path):
+            if (listing := f"{folder}/_rels/{name}.rels") not in package.namelist():
+                return set()
+            links = (
+                link for link in ElementTree.fromstring(package.read(listing)) if link.attrib["Type"].endswith("/table")
+            )
+            parts = {posixpath.normpath(posixpath.join("/", folder, link.attrib["Target"]))[1:] for link in links}
+            tables = [ElementTree.fromstring(package.read(part)).attrib for part in parts & {*package.namelist()}]
+            return {int(re.findall(r"\d+", one["ref"])[-1]) for one in tables if one.get("totalsRowCount", "0") != "0"}
+
+    def _xml_with_formulas(self, sheet: str) -> Iterator[bytes]:
+        with open_package(self.path) as package, package.open(self._parts[sheet]) as part:
+            yield from (xml for xml in whole_rows(part, b"row>") if b"<f" in xml or b":f" in xml)
+
     def _formula_cells(self, sheet: str) -> Array:
+        if sheet not in self._formulas:
+            self._formulas[sheet] = self._find_formula_cells(sheet)
+        return self._formulas[sheet]
+
+    def _find_formula_cells(self, sheet: str) -> Array:
         corners = [(0, 0, 0, 0)]
-        with open_package(self.path) as package, reading(self.path), package.open(self._parts[sheet]) as part:
-            for xml in whole_rows(part, b"row>"):
+        with reading(self.path):
+            for xml in self._xml_with_formulas(sheet):
                 for letters, digits, attributes in _FORMULA.findall(xml):
                     end = _ARRAY_END.search(attributes) if b'"array"' in attributes else None
                     last_letters, last_digits = end.groups() if end else (letters, digits)
@@ -81,6 +105,17 @@ class Package:
         within = np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes)
         down, across = np.divmod(within, np.repeat(widths, sizes))
         return np.sort(np.repeat(top * MAX_COLUMNS + left, sizes) + down * MAX_COLUMNS + across)
+
+
+def area_of(reference: str, sheets: list[str]) -> Area | None:
+    """The cells of a reference such as Data!$A$1:$B$9, if it is one."""
+    if not (match := _REFERENCE.fullmatch(reference.strip())):
+        return None
+    sheet = match[1].replace("''", "'") if match[1] else match[2]
+    top, left = int(match[4]), _column(match[3])
+    height, width = int(match[6] or top) - top + 1, _column(match[5] or match[3]) - left + 1
+    sound = sheet in sheets and min(top, height, width) > 0 and height * width <= MAX_SHEET_AREA
+    return Area(sheet, top, left, height, width) if sound else None
 
 
 @cache

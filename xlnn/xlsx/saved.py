@@ -1,5 +1,6 @@
-"""The values that a saved .xlsx workbook holds, exactly and with no recalculation."""
+"""The values that a saved workbook holds, exactly and with no recalculation."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cache
 from io import BytesIO
@@ -7,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import openpyxl
+from openpyxl.utils.datetime import to_excel
 from python_calamine import CellError
 
+from xlnn.xlsx.days import days_in
 from xlnn.xlsx.model import MAX_ROWS
 from xlnn.xlsx.values import SheetTooLarge, SheetValues, reading
 
@@ -34,9 +37,20 @@ def stored_cells(path: Path) -> Cells:
         all_lines = grid(sheet)
         lines = (all_lines[row - 1] if row <= len(all_lines) else [] for row in rows)
         values = (line[column - 1] if column <= len(line) else "" for line in lines for column in columns)
-        return [value.value if type(value) is CellError else value for value in values]
+        return [value if type(value) in as_they_are else _plain(value, book.format) for value in values]
 
+    as_they_are = (float, int, bool) if book.format == "ods" else (float, int, bool, str)
     return cells
+
+
+def _plain(value: Any, file_format: str) -> object:
+    """An ods file, and a Strict xlsx, store a number in a date's format as the date."""
+    if isinstance(value, CellError):
+        return value.value
+    if isinstance(value, str):
+        return value if not value.startswith(("PT", "-PT")) or math.isnan(days := days_in(value)) else days
+    # Excel counts a 29 February 1900, so before that day the two formats differ by one.
+    return days_in(str(value)) if file_format == "ods" else to_excel(value)  # type: ignore[no-untyped-call]
 
 
 def _ragged_rows(data: bytes, title: str) -> list[list[object]]:

@@ -20,6 +20,7 @@ ZIP_SIGNATURE = b"PK\x03\x04"
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"  # an .xls file, or the wrapper around an encrypted .xlsx
 
 Position = tuple[int, int]  # row and column, from 1
+Box = tuple[Position, Position]  # a range's first and last cell
 
 _XLSX_ADDRESS = re.compile(rb"""r=["']([A-Z]+)(\d+)""")
 _XLSX_FAR_CELL = re.compile(rb' r="(?=[A-Z\d]{8})([A-Z]+)(\d+)"[^>/]*><(?!/)')
@@ -37,7 +38,7 @@ class SheetValues:
 
     def __init__(self, path: Path, data: bytes | None = None, keep_errors: bool = False) -> None:
         """`data` is read in place of the file's own bytes."""
-        from python_calamine import CalamineWorkbook
+        from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
         self.path, self._keep_errors = path, keep_errors
         self._parts: dict[str, str] = {}
@@ -45,9 +46,11 @@ class SheetValues:
         with reading(path):
             # In memory: a key has hundreds of sheets, and an open file cannot be replaced on Windows.
             data = data or path.read_bytes()
+            self.format = "xls"
             if not _is_xls(path):
                 with open_package(path) as package:
-                    if "content.xml" in package.namelist():  # an ods file is loaded whole, so check it now
+                    self.format = "ods" if "content.xml" in package.namelist() else "xlsx"
+                    if self.format == "ods":  # it is loaded whole, so check it now
                         for name, cells in _ods_row_ends(package).items():
                             _check_area(path, name, cells)
                     else:
@@ -55,6 +58,7 @@ class SheetValues:
                         self._package = zipfile.ZipFile(BytesIO(data))
             self._book = CalamineWorkbook.from_filelike(BytesIO(data))
             self.names: list[str] = list(self._book.sheet_names)
+            self.hidden = [one.name for one in self._book.sheets_metadata if one.visible != SheetVisibleEnum.Visible]
 
     def rows(self, name: str) -> list[list[object]]:
         """The sheet's rectangle from A1. An empty cell is "", and so is an error unless those are kept."""
@@ -69,6 +73,15 @@ class SheetValues:
                 cells = sheet.to_python(skip_empty_area=False, preserve_errors=self._keep_errors)
             self._rows[name] = cast(list[list[object]], cells)
         return self._rows[name]
+
+    def merged(self, name: str) -> list[Box]:
+        """The merged ranges of an xls or xlsx sheet. Call it after `rows`, which checks the sheet's size."""
+        with reading(self.path):
+            # Asking costs a second reading of the whole sheet, so first see whether there are any.
+            if self.format == "xlsx" and b"mergeCell " not in self._package.read(self._parts[name]):
+                return []
+            ranges = self._book.get_sheet_by_name(name, load_merged_cells=True).merged_cell_ranges
+        return [((top + 1, left + 1), (bottom + 1, right + 1)) for (top, left), (bottom, right) in ranges]
 
 
 def open_package(path: Path) -> zipfile.ZipFile:
@@ -106,7 +119,9 @@ def reading(path: Path) -> Iterator[None]:
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise XlnnError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except BaseException as error:  # a Rust panic is no Exception
-        if type(error).__name__ == "PasswordError":
+        from python_calamine import PasswordError
+
+        if isinstance(error, PasswordError):
             raise _protected(path) from error
         raise XlnnError(
             f"{path} is damaged, or is not a workbook. Open it in a spreadsheet program and save it as .xlsx."

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from xlnn.columns import Array
 from xlnn.models.from_onnx.shapes import join_inputs
 from xlnn.models.from_onnx.values import Node, Signal, Verdict
 from xlnn.models.labels import as_labels
@@ -37,6 +38,25 @@ def look_up(node: Node) -> Verdict:
 def zip_map(node: Node) -> Verdict:
     classes = node.attributes["classlabels_strings"] or node.attributes["classlabels_int64s"]
     return Verdict("probability_map", _scores(node, -1)[0], as_labels(classes))
+
+
+def one_class(node: Node) -> Verdict:
+    """A Slice that picks a class's probability: skl2onnx's zipmap="columns" makes an output of each."""
+    start, end, axis = (node.constant(position).item() if node.has(position) else None for position in (1, 2, 3))
+    if start is None or axis is None or node.has(4) or end != start + 1:
+        raise node.refusal("does not pick one output of the last layer")
+    return Verdict("one_class", _scores(node, axis)[0])
+
+
+def label_encoder(node: Node) -> Array:
+    """skl2onnx's output_class_labels looks up the list of classes, which is an output and goes no further."""
+    keys, values = (
+        node.attributes[f"{kind}_int64s"] or node.attributes[f"{kind}_strings"] or node.attributes[f"{kind}_floats"]
+        for kind in ("keys", "values")
+    )
+    if not isinstance(codes := node.inputs[0], np.ndarray):
+        raise node.refusal("encodes the inputs or the classes", "Encode them outside the model.")
+    return np.array([values[keys.index(code)] for code in codes.tolist()])
 
 
 def binarizer(node: Node) -> Verdict:

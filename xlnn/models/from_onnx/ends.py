@@ -43,6 +43,8 @@ def read_outputs(outputs: dict[str, Value], source: str) -> Model:
     has_numbers = any(isinstance(value, Signal) for value in results.values())
     if "softplus_guard" in verdicts or ("flags" in verdicts and not has_numbers):
         raise XlnnError("it ends in a comparison (Greater or Binarizer). Export the model without that step.")
+    if verdicts.keys() == {"one_class"} and not has_numbers:
+        raise XlnnError("it ends in a Slice of its outputs. Export the model without that step.")
     named = (verdicts[kind].classes for kind in ("label", "probability_map", "index") if kind in verdicts)
     classes = next(named, as_labels((0, 1)) if "probability_pair" in verdicts else None)
     one_input_per_column = len(signal.inputs) == len(signal.chain.centre) > 1

@@ -38,9 +38,14 @@ OPERATORS: dict[str, tuple[Callable[[Node], Value], dict[str, Any]]] = {
     "ai.onnx.ml.ArrayFeatureExtractor": (classes.look_up, {}),
     "ai.onnx.ml.ZipMap": (classes.zip_map, {"classlabels_strings": None, "classlabels_int64s": None}),
     "ai.onnx.ml.Binarizer": (classes.binarizer, {"threshold": 0.0}),
+    "ai.onnx.ml.LabelEncoder": (
+        classes.label_encoder,
+        dict.fromkeys(f"{role}_{kind}" for role in ("keys", "values") for kind in ("int64s", "strings", "floats"))
+        | dict.fromkeys(("default_int64", "default_string", "default_float")),
+    ),
     "Constant": (constants.fold, dict.fromkeys(("value", "value_float", "value_floats", "value_int", "value_ints"))),
     "Gather": (constants.fold, {"axis": 0}),
-    "Slice": (constants.fold, {}),
+    "Slice": (classes.one_class, {}),
     "Transpose": (constants.fold, {"perm": None}),
     "Sqrt": (constants.fold, {}),
     "Reciprocal": (constants.fold, {}),

@@ -41,7 +41,7 @@ def reshape(node: Node) -> Value:
     """Reshape, Flatten, Squeeze and Unsqueeze. The operators that follow check that a row is still in one piece."""
     value = node.inputs[0]
     if isinstance(value, Verdict):
-        if value.kind in ("index", "label"):
+        if value.kind in ("index", "label", "one_class"):
             return value
         value = node.signal()
     if isinstance(value, Signal):

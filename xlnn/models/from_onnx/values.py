@@ -29,7 +29,7 @@ class Signal:
 class Verdict:
     """Something read off a signal, which no layer may follow."""
 
-    kind: Literal["probability_pair", "index", "label", "probability_map", "flags", "softplus_guard"]
+    kind: Literal["probability_pair", "index", "label", "probability_map", "one_class", "flags", "softplus_guard"]
     signal: Signal
     classes: list[Label] | None = None
 

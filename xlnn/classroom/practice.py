@@ -1,0 +1,102 @@
+"""What a practice sheet shows of its marks: a verdict under each block, the wrong cell, a hint and the score."""
+
+import numpy as np
+
+from xlnn.classroom.exercise import EXACT, Problem, agrees, solve
+from xlnn.classroom.marks import Marks
+from xlnn.columns import Array
+from xlnn.expr.node import Block, Expr, Primitive, Stack, in_order
+from xlnn.expr.primitives import added, count_filled, count_numbers, equal, is_blank, total, where
+from xlnn.expr.text import first_case, sentence, starts_with
+from xlnn.nn.scope import Scope
+from xlnn.nn.step import Step
+from xlnn.sheets import theme
+from xlnn.sheets.as_built import any_of
+from xlnn.sheets.book import Sheet
+from xlnn.sheets.status import first_of, show_status
+from xlnn.xlsx.model import Area, Style
+
+MARK = Style(colour=theme.FAINT, size=9, bold=True)
+HINT = Style(colour=theme.WRONG.colour, size=10)
+
+# For a highlight: whether a text ends with the address of the cell that is being coloured
+_names_this_cell = Primitive(np.zeros_like, 'ISNUMBER(FIND(" "&ADDRESS(ROW(),COLUMN(),4)&"|",{0}&"|"))')
+_FIRST_FLAGGED = "MIN(IF({0}>0,ROW({1})*100000+COLUMN({1}),1E+99))"
+
+
+class Practice:
+    def __init__(self, sheet: Sheet, shown: Step, answers: dict[str, Block], problem: Problem) -> None:
+        """The solution has hidden givens of its own, so that it stays that of the problem as set, as the key does."""
+        self.sheet, self.book, self.words, self.shown = sheet, sheet.book, sheet.book.words, shown
+        self.solution = solve(Scope("solution"), shown.network, problem.given)
+        for block in [*self.solution.given.values(), *self.solution.computed]:
+            self.book.hide(block)
+        typed = {block: answers[block.name] for block in self.solution.computed if block.name in answers}
+        self.marks = Marks(self.solution, typed, problem.decimals, self.book.hide)
+
+    def show_band(self, role: str, hint_row: int) -> None:
+        """A verdict under each block, and under them all the first hint."""
+        blocks = [block for block in self.marks.typed if block.role == role]
+        for block in blocks:
+            self._show_verdict(block)
+        name, hints = f"hint_{role}", list(map(self._hint, blocks))
+        found, first = first_of(self.book, name, [1 - is_blank(hint) for hint in hints], Stack(hints, 0))
+        self.sheet.put(Block(name, where(found, first, "")), hint_row, 3, HINT)
+
+    def _show_verdict(self, block: Block) -> None:
+        marks, words, sheet = self.marks, self.words, self.sheet
+        cells, wrong = marks.typed[block], marks.wrong_cells[block]
+        area = self.book.area(cells)
+        slips = added([1 - marks.fits[earlier] for earlier in in_order([block.expr]) if earlier in marks.fits])
+        cases: list[tuple[Expr, Expr | str]] = [
+            (equal(count_filled(cells), 0), words("quiz.empty")),
+            (marks.right[block] + marks.earned[block] * equal(slips, 0), words("quiz.right")),
+            (marks.earned[block], words("quiz.carried")),
+        ]
+        if block.size > 1:
+            cases.append(
+                (total(wrong) > 0, sentence(words.pattern("quiz.wrong_cell"), cell=_first_cell(wrong, cells, area)))
+            )
+        verdict = Block(f"mark_{block.name}", first_case(cases, words("quiz.wrong")))
+        sheet.put(verdict, area.top + area.height, area.left, MARK)
+        sheet.highlight([verdict], starts_with(verdict, "✓"), Style(colour=theme.STATUS.colour))
+        sheet.highlight([verdict], starts_with(verdict, "✗"), theme.WRONG)
+        sheet.highlight([cells], _names_this_cell(verdict), theme.FLAGGED)
+
+    def _hint(self, block: Block) -> Expr:
+        """The hint for a wrong answer, or an empty text."""
+        marks = self.marks
+        (is_empty, _), *cases = marks.mistakes(block)
+        cases += [(marks.invented[block], "quiz.invented")] if block in marks.invented else []
+        texts = [(holds, f"{theme.plain(block.symbol)}: {self.words(key)}") for holds, key in cases]
+        return self.book.hide(
+            Block(f"hint_{block.name}", where(marks.fits[block] + is_empty, "", first_case(texts, "")))
+        )
+
+    def show_score(self, row: int, moved: Expr) -> None:
+        words, marks = self.words, self.marks
+        changes = [
+            1 - agrees(block, self.solution.given[name], EXACT) * equal(count_numbers(block), block.size)
+            for name, block in self.shown.given.items()
+        ]
+
+        def score(key: str) -> Expr:
+            return sentence(words.pattern(key), score=marks.score, count=str(len(marks.typed)))
+
+        cases: list[tuple[Expr, Expr | str]] = [
+            (moved, words("quiz.moved")),
+            (any_of(self.book, "changed", changes), score("quiz.score_changed")),
+            (marks.any_invented, score("quiz.score_invented")),
+        ]
+        show_status(self.sheet, "score_line", row, first_case(cases, score("quiz.score")))
+
+
+def _first_cell(flags: Block, cells: Block, area: Area) -> Expr:
+    """The address of the first of the cells, in reading order, whose flag is set. It follows inserted rows."""
+
+    def compute(flagged: Array, _: Array) -> Array:
+        row, column = divmod(int(flagged.argmax()), area.width)
+        return np.array([[Area(area.sheet, area.top + row, area.left + column).cells()]], dtype=object)
+
+    formula = f"ADDRESS(INT({_FIRST_FLAGGED}/100000),MOD({_FIRST_FLAGGED},100000),4)"
+    return Primitive(compute, formula, reach="**")(flags, cells)

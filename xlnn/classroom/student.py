@@ -1,0 +1,46 @@
+"""A student, as far as a quiz knows one."""
+
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass, replace
+
+LONGEST_NAME, LONGEST_ID = 50, 20  # in a file's name
+
+
+@dataclass(frozen=True)
+class Student:
+    name: str
+    id: str = ""
+    logins: tuple[str, ...] = ()  # by which a course site may label their files; only the key holds them
+
+    @property
+    def label(self) -> str:
+        """All that a hand-out says about them."""
+        return " · ".join(dict.fromkeys(filter(None, (self.name, self.id))))
+
+    def file_name(self, number: int, count: int) -> str:
+        """Safe on every system: the number keeps it apart from others, and from names such as CON."""
+        parts = (_letters(self.name, LONGEST_NAME), _letters(self.id, LONGEST_ID))
+        return "-".join([f"{number:0{max(2, len(str(count)))}}", *dict.fromkeys(filter(None, parts))]) + ".xlsx"
+
+
+def told_apart(students: list[Student]) -> list[Student]:
+    """Namesakes get a number."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for student in students:
+        seen[student.name] += 1
+        count = seen[student.name]
+        numbered.append(student if count == 1 else replace(student, name=f"{student.name} ({count})"))
+    return numbered
+
+
+def plain_words(text: str) -> list[str]:
+    """Its words and numbers, without letter case, accents or character width."""
+    letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
+    return re.findall(r"\d+|[^\W\d_]+", unicodedata.normalize("NFC", letters).casefold())
+
+
+def _letters(text: str, longest: int) -> str:
+    return re.sub(r"[^\w]+", "-", unicodedata.normalize("NFC", text))[:longest].strip("-")

@@ -1,0 +1,111 @@
+"""A workbook's sheet as a grid, going by what the file states: merged cells, totals, and formulas with no results."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from xlnn.data.notes import note
+from xlnn.data.table import NO_RESULT, Grid
+from xlnn.errors import XlnnError
+from xlnn.xlsx.ods import OdsPackage
+from xlnn.xlsx.read import Package
+from xlnn.xlsx.values import Box, Position, SheetValues, cell_address
+
+Rows = list[list[object]]
+
+_VERTICAL_RANGE = re.compile(r"(?<![!\w$])\$?([A-Z]{1,3})\$?\d+:\$?\1\$?\d+")
+_ERRORS_OF_THE_DATA = ("#DIV/0!", "#N/A", "#NUM!")  # any other may mean that the engine lacks a feature
+
+
+class Workbook:
+    def __init__(self, path: Path) -> None:
+        self.path, self._values = path, SheetValues(path)
+        self.names, self.hidden = self._values.names, self._values.hidden
+
+    @cached_property
+    def _package(self) -> Package | OdsPackage | None:
+        kinds: dict[str, type[Package | OdsPackage]] = {"xlsx": Package, "ods": OdsPackage}
+        return kinds[self._values.format](self.path) if self._values.format in kinds else None
+
+    def grid(self, sheet: str) -> Grid:
+        source = f"{self.path} (sheet {sheet!r})" if len(self.names) > 1 else str(self.path)
+        rows = self._values.rows(sheet)
+        grid = Grid.collect(source, enumerate(rows, 1))  # first, so that a sheet past the limits is refused quickly
+        if not grid.rows:
+            return grid
+        totals, package = set(), self._package
+        if package:
+            formulas = package.formulas(sheet)
+            totals = package.totals_rows(sheet) | _rows_that_sum_up(rows, formulas)
+            if stale := _without_results(
+                rows, [at for at in formulas if at[0] not in totals], package.asks_to_recalculate
+            ):
+                self._calculate(sheet, rows, stale)
+                grid = replace(Grid.collect(source, enumerate(rows, 1)), notes=[note("calculated")])
+        merged = package.merged[sheet] if isinstance(package, OdsPackage) else self._values.merged(sheet)
+        return replace(grid, totals=totals, spans=_unmerge(rows, merged, set(grid.row_numbers)))
+
+    def _calculate(self, sheet: str, rows: Rows, cells: list[Position]) -> None:
+        """Puts in each cell's result, or NO_RESULT where the engine gives none."""
+        from xlnn.xlsx.engines import ERRORS, default_engine, recalculated
+
+        results: Sequence[object] = [NO_RESULT] * len(cells)
+        with suppress(XlnnError), recalculated(self.path, default_engine()) as read:
+            results = [read(sheet, [row], [column])[0] for row, column in cells]
+        width = max(len(rows[0]), *(column for _, column in cells))
+        rows += [[] for _ in range(len(rows), max(cells)[0])]
+        for line in rows:
+            line += [""] * (width - len(line))
+        for (row, column), result in zip(cells, results, strict=True):
+            rows[row - 1][column - 1] = NO_RESULT if result in ERRORS and result not in _ERRORS_OF_THE_DATA else result
+
+
+def _at(rows: Rows, row: int, column: int) -> object:
+    return rows[row - 1][column - 1] if row <= len(rows) and column <= len(rows[row - 1]) else ""
+
+
+def _without_results(rows: Rows, formulas: list[Position], asks_to_recalculate: bool) -> list[Position]:
+    """Scripts write a formula with nothing, or with 0, as its result."""
+    empty = [cell for cell in formulas if _at(rows, *cell) in ("", 0)]
+    return empty if asks_to_recalculate or len(empty) == len(formulas) else []
+
+
+def _rows_that_sum_up(rows: Rows, formulas: dict[Position, str]) -> set[int]:
+    """Those that are mostly formulas over their own columns, such as SUM(C2:C25) in column C, whatever their label."""
+    summing = {
+        row
+        for (row, column), text in formulas.items()
+        if ":" in text
+        and any(f"{letters}{row}" == cell_address(row, column) for letters in _VERTICAL_RANGE.findall(text))
+    }
+    worked_out = Counter(row for row, _ in formulas if row in summing)
+
+    def typed_numbers(row: int) -> int:
+        cells = enumerate(rows[row - 1] if row <= len(rows) else (), 1)
+        return sum(isinstance(cell, int | float) and (row, column) not in formulas for column, cell in cells)
+
+    totals = {row for row in summing if worked_out[row] > typed_numbers(row)}
+    return totals if 2 * len(totals) < len(rows) - 1 else set()  # in most rows, it is a running number
+
+
+def _unmerge(rows: Rows, merged: list[Box], used_rows: set[int]) -> dict[int, list[list[int]]]:
+    """Copies each merged value down, and returns the columns that it spans in each row.
+
+    It is not yet copied across, since a title would then look like a header. A row or column that holds nothing of
+    its own only makes the cell larger, and gets no copy.
+    """
+    spans: dict[int, list[list[int]]] = defaultdict(list)
+    is_wide = any(left < right for (_, left), (_, right) in merged)
+    used = [any(cell != "" for cell in cells) for cells in zip(*rows, strict=True)] if is_wide else []
+    for (top, left), (bottom, right) in merged:
+        if (value := _at(rows, top, left)) != "":
+            columns = [left - 1, *(index for index in range(left, min(right, len(used))) if used[index])]
+            for row in used_rows.intersection(range(top, min(bottom, len(rows)) + 1)):
+                rows[row - 1][left - 1] = value
+                if len(columns) > 1:
+                    spans[row].append(columns)
+    return spans

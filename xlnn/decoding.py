@@ -1,0 +1,40 @@
+"""Turns the bytes of a table, a roster or a network file into text."""
+
+import codecs
+from typing import NamedTuple
+
+from xlnn.errors import XlnnError
+
+# What spreadsheets and editors save. Each rarer candidate would make the guess worse for all of these.
+_CANDIDATES = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949", "cp950", "gb18030"),
+)
+_USUAL_NAMES = {"ascii": "UTF-8", "utf-8-sig": "UTF-8", "cp932": "Shift-JIS", "big5hkscs": "Big5", "cp950": "Big5"}
+
+
+class Text(NamedTuple):
+    content: str
+    encoding: str  # as people call it
+
+
+def decode(data: bytes, source: object, encoding: str | None = None) -> Text:
+    """The text in the given encoding, or else in the one that fits best."""
+    if encoding is None:
+        import chardet
+
+        # Without max_bytes, a long file is judged by its start alone.
+        found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_CANDIDATES, compat_names=False)
+        if (encoding := found["encoding"]) is None:
+            raise XlnnError(f"{source} is not text. If it is, name its encoding with --encoding, or save it as UTF-8.")
+    try:
+        codec = codecs.lookup(encoding).name
+        name = _USUAL_NAMES.get(codec, codec.replace("cp125", "Windows-125") if "cp125" in codec else codec.upper())
+        return Text(data.decode(codec).removeprefix("\ufeff"), name)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise XlnnError(f"{source}, line {line}: this is not {name} text. Name its encoding with --encoding.") from None
+    except (LookupError, ValueError):
+        raise XlnnError(
+            f"Unknown encoding {encoding!r}. Give a name such as utf-8, windows-1252, cp932 (Shift-JIS) or big5."
+        ) from None
