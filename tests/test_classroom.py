@@ -80,8 +80,13 @@ def test_a_practice_sheet_marks_itself(practice, out, engine):
     assert Results(practice.files[0], None).one("score_line") == "Score: 0 of 11"
     del answers["W_2_new"]
     live = Results(edit(practice.files[0], out, **answers | {"J": answers["J"] + 1, "G_1": answers["G_1"][:2]}), engine)
+    first_blank = cell(openpyxl.load_workbook(out), "G_1", 2, 0).coordinate
     marks = {name: live.one(f"mark_{name}") for name in BLOCKS}
-    assert marks == dict.fromkeys(BLOCKS, "✓ right") | {"J": "✗ wrong", "G_1": "✗ wrong", "W_2_new": "○ empty"}
+    assert marks == dict.fromkeys(BLOCKS, "✓ right") | {
+        "J": "✗ wrong",
+        "G_1": f"✗ wrong: {first_blank}",
+        "W_2_new": "○ empty",
+    }
     assert live.one("score_line") == "Score: 8 of 11"
 
 

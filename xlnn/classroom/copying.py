@@ -6,7 +6,8 @@ from xlnn.classroom.exercise import DECIMALS, tolerance
 from xlnn.classroom.marking import Examiner, Row
 from xlnn.expr.evaluate import Values
 
-TELLING_CELLS = 6  # other than zeros. Fewer can agree by a slip
+# With small whole numbers, one slip can turn a block into another student's. Zeros are not counted.
+TELLING_BLOCKS, TELLING_CELLS = 2, 6
 
 
 class Solutions:
@@ -22,19 +23,18 @@ class Solutions:
         }
 
     def other_problem(self, row: Row) -> tuple[str, list[str]] | None:
-        """The problem that the row's answers fit where they do not fit its own, and those blocks."""
-        own = self.problems.index(row.problem)
+        """The problem that the row's wrong answers fit, and those blocks. What only follows from them adds nothing."""
         fitting, cells = {}, np.zeros(len(self.problems))
-        for name, solutions in self.blocks.items():
+        for name in (name for name in row.wrong_answers if name in self.blocks):
+            solutions = self.blocks[name]
             # Loosely, since whoever did the work may have rounded at every stage.
-            within = 3 * tolerance(DECIMALS) * (1 + np.abs(solutions))
-            fits = (np.abs(solutions - row.answers[name]) <= within).all(axis=(1, 2))
-            fitting[name] = fits & ~fits[own]
-            if solutions[own].size >= 4:
-                cells += fitting[name] * (np.abs(solutions) > 0.1).sum(axis=(1, 2))
-        counts = np.sum(list(fitting.values()), axis=0)
-        telling = (cells >= TELLING_CELLS) | (3 * counts > 2 * len(fitting))
-        if not telling.any():
+            within = 2 * tolerance(DECIMALS) * (1 + np.abs(solutions))
+            fits = (np.abs(solutions - row.wrong_answers[name]) <= within).all(axis=(1, 2))
+            numbers = (np.abs(solutions) > 10 * within).sum(axis=(1, 2))
+            fitting[name] = fits & ~fits[self.problems.index(row.problem)] & (numbers > 0)
+            cells += fitting[name] * numbers
+        blocks = np.sum(list(fitting.values()), axis=0)
+        if not (evidence := cells * (blocks >= TELLING_BLOCKS) * (cells >= TELLING_CELLS)).any():
             return None
-        other = int(np.argmax(telling * counts))
+        other = int(evidence.argmax())
         return self.problems[other], [name for name, fits in fitting.items() if fits[other]]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from xlnn.classroom.student import Student
 from xlnn.columns import Array
 from xlnn.expr.node import TRANSPOSE, Apply, Block, Expr, in_order, lift, operands, rewrite
-from xlnn.expr.primitives import absolute, added, if_error, largest
+from xlnn.expr.primitives import absolute, added, if_error, largest, where
 from xlnn.network import Network
 from xlnn.nn.optimizers import SETTINGS
 from xlnn.nn.scope import Scope
@@ -47,12 +47,17 @@ def as_printed(block: Block) -> Expr:
     return rewrite(block.expr, literal) if rearranged else block.expr
 
 
+def flag(condition: Expr) -> Expr:
+    """1 or 0, and 0 for an error. A bare FALSE would not do: in Excel it is greater than any number."""
+    return if_error(where(condition, 1, 0), 0)
+
+
 def agrees(answer: Expr, expected: Expr | float, within: float) -> Expr:
-    return if_error(largest(absolute(answer - expected)) <= within, 0)
+    return flag(largest(absolute(answer - expected)) <= within)
 
 
 def shows_no_work(step: Step, answer: Expr, within: float) -> Expr:
-    """All zeros, or a copy of a given matrix. No problem has such an answer, so it never earns a mark."""
+    """All zeros, or a copy of a given matrix. No problem has such an answer."""
     givens = [given for name, given in step.given.items() if name not in SETTINGS and given.shape == answer.shape]
     return added([agrees(answer, 0, within), *(agrees(answer, given, within) for given in givens)]) > 0
 

@@ -35,7 +35,7 @@ class Row:
     notes: list[str] = field(default_factory=list)
     problem: str = ""  # its id in the key
     id: str = ""  # the student's, from the roster
-    answers: dict[str, Array] = field(default_factory=dict, repr=False, compare=False)  # NaN where there is none
+    wrong_answers: dict[str, Array] = field(default_factory=dict, repr=False, compare=False)  # NaN for no number
 
     @property
     def score(self) -> int | None:
@@ -100,8 +100,9 @@ class Examiner:
             given | {cells: found[block.name] for block, cells in self.typed.items() if block.name in found}
         )
         row.marks = {block.name: int(values[earned].item()) for block, earned in rules.earned.items()}
-        row.answers = {block.name: as_numbers(values[answer]) for block, answer in rules.answers.items()}
-        if first := next((block for block in self.blocks if not values[rules.fits[block]].item()), None):
+        wrong = [block for block in self.blocks if not values[rules.fits[block]].item()]
+        row.wrong_answers = {block.name: as_numbers(values[rules.answers[block]]) for block in wrong}
+        for first in wrong[:1]:
             reason = next((key for holds, key in rules.mistakes(first) if values[holds].item()), "grades.wrong")
             row.first_mistake = f"{first.name}: {self.words(reason)}"
         if invented := next((block for block, holds in rules.invented.items() if values[holds].item()), None):

@@ -4,15 +4,13 @@ Errors carry forward, so that one slip costs once.
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 
-from xlnn.classroom.exercise import DECIMALS, EXACT, agrees, as_printed, shows_no_work, tolerance, usual_mistakes
+from xlnn.classroom.exercise import DECIMALS, EXACT, agrees, as_printed, flag, shows_no_work, tolerance, usual_mistakes
+from xlnn.classroom.invention import is_related, leaves_little_to_do
 from xlnn.classroom.typed import as_meant, number_in
-from xlnn.expr.node import Block, Expr, Stack, Tile, in_order, lift, operands, rewrite
-from xlnn.expr.primitives import absolute, added, count_filled, count_numbers, equal, if_error, squares, total, where
+from xlnn.expr.node import Block, Expr, Stack, Tile, in_order, operands, rewrite
+from xlnn.expr.primitives import absolute, added, count_filled, count_numbers, equal, total, where
 from xlnn.nn.step import Step
-
-NEGLIGIBLE = 0.02  # a number so small leaves no real sum to do
 
 
 class Marks:
@@ -62,18 +60,19 @@ class Marks:
         complete = self._complete[block] = named("complete", equal(count_numbers(answer), block.size))
         # After a slip, even an exact problem may have to be rounded.
         loosely = tolerance(self.decimals or DECIMALS)
-        matches = [if_error(absolute(answer - block) <= self.within, 0)] + [
-            if_error((absolute(answer - other) <= loosely) * (absolute(other - block) > EXACT / 10), 0)
+        matches = [flag(absolute(answer - block) <= self.within)] + [
+            flag((absolute(answer - other) <= loosely) * (absolute(other - block) > EXACT / 10))
             for other in carried
             if other is not block
         ]
         wrong = self.wrong_cells[block] = named("wrong", equal(added(matches), 0))
-        fits = self.fits[block] = named(
-            "fits", equal(total(wrong), 0) * (1 - shows_no_work(self.step, answer, self.within))
-        )
+        # Zeros and copies follow from too much. They count only where sound work has led to them.
+        unsound = added([1 - self.fits[operand] for operand in operands(block.expr) if operand in self.fits])
+        idle = shows_no_work(self.step, answer, self.within) * (unsound > 0)
+        fits = self.fits[block] = named("fits", equal(total(wrong) + idle, 0))
         self.right[block] = named("right", fits * agrees(answer, block, self.within))
-        self._own[block] = named("own", where(complete, answer, follows))
-        self._unrounded[block] = named("carried", where(complete * (1 - fits), answer, unrounded))
+        self._own[block] = named("own", where(complete, answer, follows), "array")
+        self._unrounded[block] = named("carried", where(complete * (1 - fits), answer, unrounded), "array")
 
     def mistakes(self, block: Block) -> Iterator[tuple[Expr, str]]:
         """What may be wrong with a block: each condition with the key of its text, the most telling first."""
@@ -92,33 +91,12 @@ class Marks:
         return [block for block in self.typed if 2 * sum(block in nodes for nodes in under) > len(under)]
 
     def _is_invented(self, block: Block) -> Expr:
-        """Whether it is unrelated to what it should be, and leaves little to do. An honest slip is one or the other."""
-        answer, expected = self.answers[block], self._follows[block]
-        is_matrix = min(block.shape) > 1  # in a single row or column, one misread number changes every cell
-        near = partial(agrees, within=block.size * self.within)
-        related = [
-            2 * total(self.wrong_cells[block]) <= block.size,
-            *(holds for holds, _ in self._usual_mistakes(block)),
-            near(absolute(total(answer)), absolute(total(expected)))
-            * near(squares(answer), squares(expected)),  # misplaced
-            agrees(answer - expected, answer[0, :] - expected[0, :], 2 * self.within)
-            if is_matrix
-            else lift(0),  # shifted
-        ]
-
-        def fewer_to_do(own: Expr, solution: Expr, most: int) -> Expr:
-            left, usual = (total(where(absolute(cells) > NEGLIGIBLE, 1, 0)) for cells in (own, solution))
-            return if_error((left <= most) * (left < usual), 0)
-
-        most = block.size // 3
-        next_blocks = [other for other in self.typed if other.shape == block.shape and block in operands(other.expr)]
-        pairs = [(answer, block), *((self._follows[other], other) for other in next_blocks)]
-        idle = [fewer_to_do(own, solution, most if is_matrix else 0) for own, solution in pairs]  # mostly zeros
-        corners = [(0, 0), (block.shape[0] - 1, block.shape[1] - 1)] if block.size > 3 else []
-        idle += [fewer_to_do(answer - answer[at], block - block[at], most) for at in corners]  # mostly one number
-        return (
-            self._complete[block] * (1 - self.fits[block]) * if_error(equal(added(related), 0) * (added(idle) > 0), 0)
-        )
+        answer = self.answers[block]
+        related = [is_related(answer, self._follows[block], self.wrong_cells[block], self.within)]
+        related += [holds for holds, _ in self._usual_mistakes(block)]
+        made_from_it = [other for other in self.typed if other.shape == block.shape and block in operands(other.expr)]
+        easy = leaves_little_to_do([(answer, block), *((self._follows[other], other) for other in made_from_it)])
+        return self._complete[block] * (1 - self.fits[block]) * flag(equal(added(related), 0) * (easy > 0))
 
     def _up_to_half_if_invented(self) -> dict[Block, Block]:
         """Right answers always count. Those that only follow count in their order, while there is room."""

@@ -119,6 +119,9 @@ class Drawer:
         output = values[self.step.passes[-1].k]
         if self.network.loss == "cross_entropy" and np.minimum(output, 1 - output).min() < 2 * tolerance(self.decimals):
             return False  # it might round to 0, which has no logarithm
+        gradients = np.abs(np.concatenate([values[block].ravel() for block in self.step.gradients.values()]))
+        if self.decimals == DECIMALS_OF_SQUARES and ((gradients > 0) & (gradients < 1e-9)).any():
+            return False  # what is left of terms that cancel would be divided by ε
         return not any(values[copy].item() for copy in self.copies[problem.decimals])
 
     def _fingerprints(self, answers: dict[Block, Array]) -> Iterator[bytes]:

@@ -23,6 +23,7 @@ from xlnn.progress import progress
 from xlnn.project import Project
 from xlnn.sheets.book import Book
 from xlnn.spec.describe import describe
+from xlnn.spec.matrices import matrix
 from xlnn.spec.options import Options, apply, listed, parse_options, starting_spec
 from xlnn.spec.resolve import require_sensible, resolve
 from xlnn.spec.schema import DataSpec, QuizSpec, Spec, TrainingSpec, validated
@@ -129,6 +130,8 @@ def _shape(written: Spec, options: Options) -> Project:
             loss=written.training.loss, reduction="sum", optimizer="sgd", lr=0.1, weight_decay=0
         )
     apply(options, written)
+    if written.training.loss == "cross_entropy" and written.data.Y is not None:  # only its shape is used
+        written.data.Y = matrix(written.data.Y, "Y").clip(0, 1)
     project = resolve(written, "steps")
     require_sensible(project)
     samples = options.batch_size or (project.schedule.batch_size if project.data.inline else SAMPLES)
