@@ -52,6 +52,7 @@ class Practice:
             (equal(count_filled(cells), 0), words("quiz.empty")),
             (marks.right[block] + marks.earned[block] * equal(slips, 0), words("quiz.right")),
             (marks.earned[block], words("quiz.carried")),
+            (marks.fits[block], words("quiz.capped")),
         ]
         if block.size > 1:
             cases.append(
