@@ -22,7 +22,7 @@ FUNCTIONS = {
 }
 # From a textbook's notation to Python's. Each matrix has become a variable such as v3.
 NOTATION = [
-    (r"Σ \[(.*)\]", r"total(\1)"),
+    (r"Σ \[(.*?)\]", r"total(\1)"),
     (r"Σ ½(v\d+|\([^()]*\))\^\[2\]", r"total(\1**2/2)"),
     (r"Σ (v\d+ ∘ ln v\d+)", r"total(\1)"),
     (r"(v\d+) if (.*), else (.*)", r"where(\2, \1, \3)"),

@@ -121,6 +121,15 @@ def test_classifier_through_onnx(labels, options):
     assert [model.classes[index] for index in probabilities(model, X).argmax(axis=1)] == list(predicted)
 
 
+@pytest.mark.parametrize("labels", [[3, 7], [5, 6, 9], ["a", "b", "é"]], ids=str)
+@pytest.mark.parametrize("options", [{"zipmap": "columns"}, {"zipmap": False, "output_class_labels": True}], ids=str)
+def test_other_outputs_of_a_classifier(labels, options):
+    estimator = mlp(MLPClassifier).fit(X, np.array(labels)[ROWS % len(labels)])
+    model = load(to_onnx(estimator, X, options=options))
+    assert model.classes == labels
+    assert_exact(probabilities(model, X), estimator.predict_proba(X))
+
+
 def test_multilabel_gives_its_probabilities():
     estimator = mlp(MLPClassifier).fit(X, np.greater(X, [5, -2, 0.5]).astype(int))
     for model in (load(estimator), load(to_onnx(estimator, X, options={"zipmap": False}))):

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from xlnn.data.notes import worded
 from xlnn.data.selection import load
 from xlnn.errors import XlnnError
-from xlnn.language import Words
+from xlnn.language import LANGUAGES, Words
 
 N = 60
 RNG = np.random.default_rng(0)
@@ -198,3 +199,12 @@ def test_missing_values_in_a_data_frame():
 def test_refusals(source, target, options, message):
     with pytest.raises(XlnnError, match=message):
         load(source, target, **options)
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_notes_of_one_kind_share_a_line(language):
+    gaps = {f"gap{n}": [np.nan, *X[1:]] for n in range(3)}
+    selection = load({f"c{n}": X for n in range(17)} | gaps | {"kind": KIND}, "kind", features=list(gaps))
+    _, left_out, filled = worded(selection.notes, Words(language))
+    assert all(f"c{n}" in left_out for n in range(17))
+    assert all(name in filled for name in gaps)

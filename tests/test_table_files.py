@@ -1,12 +1,16 @@
 """Files as people save them give the clean file's table, or a message that names the cause."""
 
 import random
+import re
 import zipfile
 
 import numpy as np
 import openpyxl
 import pytest
+from books import close
+from tables import CLEAN, HEADER, ROWS, as_text, assert_clean, saved, workbook
 
+import xlnn
 from xlnn.data import limits
 from xlnn.data.cells import parse_number
 from xlnn.data.selection import load
@@ -14,33 +18,6 @@ from xlnn.errors import XlnnError
 from xlnn.language import Words
 from xlnn.xlsx import values
 from xlnn.xlsx.values import SheetValues, open_package
-
-HEADER = ["length", "mass", "site", "kind"]
-ROWS = [[1.5 + i * 7 % 11, 950.25 + i * 37 % 200, ["north", "south"][i % 2], "abc"[i // 8]] for i in range(24)]
-
-
-def as_text(rows, separator=","):
-    return "".join(separator.join(map(str, row)) + "\n" for row in rows)
-
-
-CLEAN = as_text([HEADER, *ROWS])
-
-
-def saved(tmp_path, content, name="table.csv"):
-    path = tmp_path / name
-    path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return path
-
-
-def workbook(tmp_path, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(tmp_path / "table.xlsx")
-    return tmp_path / "table.xlsx"
 
 
 def ods(tmp_path, rows_xml):
@@ -57,11 +34,12 @@ def ods(tmp_path, rows_xml):
     return tmp_path / "table.ods"
 
 
-def assert_clean(selection):
-    columns = [column.values.tolist() for column in [*selection.inputs, selection.target]]
-    assert columns == [list(column) for column in zip(*ROWS, strict=True)]
-
-
+PREAMBLE = "".join(f"V{number} = quantity number {number}, in 0.1 units\n" for number in range(70))
+SUBTOTALS = [
+    row
+    for group in (ROWS[:8], ROWS[8:16], ROWS[16:])
+    for row in (*group, [sum(row[0] for row in group), sum(row[1] for row in group), "", f"{group[0][3]} yhteensä"])
+]
 SAME_TABLE = {
     "clean": CLEAN,
     "tabs": as_text([HEADER, *ROWS], "\t"),
@@ -83,6 +61,21 @@ SAME_TABLE = {
     "bare sums": CLEAN + f"{sum(row[0] for row in ROWS)},{sum(row[1] for row in ROWS)},north,c\n",
     "repeated header": as_text([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),
     "row names without a heading": as_text([HEADER, *[[i, *row] for i, row in enumerate(ROWS)]]),
+    "row names as R writes them": as_text([HEADER, *[[f'"tree {i * 7}"', *row] for i, row in enumerate(ROWS)]], " "),
+    "row names as pandas prints them": "     "
+    + as_text([HEADER, *[[f"t{i}", *row] for i, row in enumerate(ROWS)]], "  "),
+    "subtotals and their total": as_text(
+        [HEADER, *SUBTOTALS, [*np.sum([row[:2] for row in ROWS], axis=0), "", "kaikki"]]
+    ),
+    "a header in a comment": "# four words, no header\n# " + as_text([HEADER, *ROWS], " "),
+    "comments all through": "#by hand\n#"
+    + as_text([HEADER, *ROWS[:9], ["# second day"], ["# 1", 2, "a", "b"], *ROWS[9:]]),
+    "a comment as wide as the header": "# a, b, c, d\n" + CLEAN,
+    "a long preamble": PREAMBLE + as_text([HEADER, *ROWS], ";"),
+    "a long preamble with the same separator": PREAMBLE + CLEAN,
+    "a long preamble over spaces": PREAMBLE + as_text([HEADER, *ROWS], " "),
+    "subheadings under some columns": as_text([["size", "", "site", "kind"], ["length", "mass", "", ""], *ROWS]),
+    "numbered columns": as_text([HEADER, ["(1)", "(2)", "(3)", "(4)"], *ROWS]),
 }
 
 
@@ -109,13 +102,81 @@ def test_headings_that_are_numbers(tmp_path, header, target):
 
 @pytest.mark.parametrize(
     ("encoding", "heading", "label"),
-    [("cp1252", "Größe", "forêt"), ("cp932", "花びらの長さ", "北海道"), ("cp950", "花瓣長度", "臺北市")],
+    [
+        ("cp1252", "Größe", "forêt"),
+        ("cp932", "花びらの長さ", "北海道"),
+        ("cp950", "花瓣長度", "臺北市"),
+        ("cp1251", "Длина", "север"),
+        ("utf-16", "Länge", "Süd"),
+    ],
 )
 def test_legacy_encodings(tmp_path, encoding, heading, label):
     selection = load(saved(tmp_path, CLEAN.replace("length", heading).replace("north", label).encode(encoding)), 4)
     assert selection.inputs[0].name == heading
     assert label in selection.inputs[2].categories
     assert "data.encoding" in dict(selection.notes)
+
+
+def test_an_encoding_can_be_named_and_errors_tell_which_was_used(tmp_path):
+    path = saved(tmp_path, CLEAN.replace("kind", "Größe").encode("cp850"))
+    assert load(path, "Größe", encoding="cp850").target.name == "Größe"
+    for encoding, message in {
+        None: r"no column 'Größe'.* read as \S+\. .*--encoding",
+        "utf-8": "line 1: this is not UTF-8 text",
+        "klingon": "Unknown encoding",
+        "hex": "Unknown encoding",
+    }.items():
+        with pytest.raises(XlnnError, match=message):
+            load(path, "Größe", encoding=encoding)
+
+
+def test_only_other_encodings_than_utf8_are_noted(tmp_path):
+    late = as_text([HEADER, *ROWS * 600]) + "1,2,Süd,c\n"
+    for content in CLEAN, CLEAN.encode("utf-8-sig"), late:
+        assert "data.encoding" not in dict(load(saved(tmp_path, content), "kind").notes)
+    assert "Süd" in load(saved(tmp_path, late.encode("cp1252")), "kind").inputs[2].categories
+
+
+def test_a_network_file_and_its_table_each_have_an_encoding(tmp_path, out):
+    saved(tmp_path, CLEAN.replace("kind", "Порода").encode("koi8-r"))
+    text = 'title = "Деревья нашего леса"\n[data]\nfile = "table.csv"\ntarget = "Порода"\n'
+    for content, options, network_encoding in [
+        (text, {"encoding": "koi8-r"}, []),
+        (text.encode("koi8-r"), {"encoding": "koi8-r"}, ["KOI8-R"]),
+        (f'{text}encoding = "koi8-r"'.encode("cp1251"), {}, ["Windows-1251"]),
+    ]:
+        notes = xlnn.build(out, spec=saved(tmp_path, content, "a.toml"), steps=1, force=True, **options).notes
+        assert re.findall(r"read as (\S+)\.", " ".join(notes)) == ["KOI8-R", *network_encoding]
+
+
+@pytest.mark.parametrize("spell", ["({:,.2f})", "$({:,.2f})", "({:.2f} €)", "{:.2f}-", "▲{:,.2f}"])
+def test_accounting_negatives(tmp_path, spell):
+    rows = [[a, spell.format(b) if c == "north" else b, c, d] for a, b, c, d in ROWS]
+    selection = load(saved(tmp_path, as_text([HEADER, *rows], "\t")), "kind")
+    assert_clean(selection, [[a, -b if c == "north" else b, c, d] for a, b, c, d in ROWS])
+
+
+@pytest.mark.parametrize(
+    ("texts", "seconds"),
+    [
+        (["23:00:00", "25:10:30"], [82_800, 90_630]),
+        (["59:30", "1:02:10"], [3570, 3730]),
+        (["0 days 00:01:00", "2 days 00:00:00"], [60, 172_800]),
+    ],
+)
+def test_durations_in_text(tmp_path, texts, seconds):
+    path = saved(tmp_path, as_text([HEADER, *[[texts[i % 2], *row[1:]] for i, row in enumerate(ROWS)]]))
+    close(load(path, "kind").inputs[0].values[:2] * 86_400, seconds)
+
+
+def test_marks_and_sums_that_are_data_stay(tmp_path):
+    colours = [[f"#ff00{i:02}", *row] for i, row in enumerate(ROWS)]
+    selection = load(saved(tmp_path, as_text([["# of colour", *HEADER], *colours])), "kind", features=[1])
+    assert (selection.inputs[0].name, len(selection.row_numbers)) == ("# of colour", 24)
+    random_numbers = np.random.default_rng(0)
+    for _ in range(60):
+        rows = random_numbers.integers(-1, 3, (14, 3)).tolist()
+        assert len(load(saved(tmp_path, as_text([["a", "b", "y"], *rows])), "y").row_numbers) == 14
 
 
 def test_rows_and_cells_are_named_as_in_the_file(tmp_path):
@@ -128,9 +189,9 @@ def test_rows_and_cells_are_named_as_in_the_file(tmp_path):
 
 
 def test_the_table_decides_what_1_234_means(tmp_path):
-    def masses(length, mass):
+    def masses(length, mass, **options):
         text = as_text([HEADER, *[[length(a), mass(i), c, d] for i, (a, _, c, d) in enumerate(ROWS)]], ";")
-        return load(saved(tmp_path, text), "kind", features=["mass"]).inputs[0].values[:2].tolist()
+        return load(saved(tmp_path, text), "kind", features=["mass"], **options).inputs[0].values[:2].tolist()
 
     assert masses(str, lambda i: f"1,{200 + i}") == [1200, 1201]
     assert masses(str, lambda i: f"1.{200 + i}") == [1.2, 1.201]
@@ -138,6 +199,10 @@ def test_the_table_decides_what_1_234_means(tmp_path):
     assert masses(lambda a: str(a).replace(".", ","), lambda i: f"1.{200 + i}") == [1200, 1201]
     with pytest.raises(XlnnError, match=r"cell B2: '1,200'.* could be 1200 or 1\.2"):
         masses(int, lambda i: f"1,{200 + i}")
+    with pytest.raises(XlnnError, match=r"cell B2: '1\.200'.*--decimal comma"):
+        masses(int, lambda i: f"1.{200 + i}")
+    assert masses(int, lambda i: f"1.{200 + i}", decimal="comma") == [1200, 1201]
+    assert masses(int, lambda i: f"1.{200 + i}", decimal="point") == [1.2, 1.201]
     with pytest.raises(XlnnError, match=r"cell B3: '1\.201'"):
         masses(int, lambda i: f"1.{200 + i}" if i % 2 else 900 + i)
 
@@ -150,6 +215,10 @@ def test_the_table_decides_what_1_234_means(tmp_path):
         (CLEAN.replace("north", "north, upper", 1), "line 2: 5 cells where the table has 4"),
         (CLEAN.replace("south", '"south', 1), "line 3: .*quotation mark"),
         (as_text([HEADER, *ROWS], " ").replace(" south", "", 1), "line 3: 3 cells"),
+        (as_text([HEADER, *[[900 + 7 * i, *row] for i, row in enumerate(ROWS)]]), "line 2: .*Cell 5 has no heading"),
+        (as_text([HEADER, *[[f"tree{i}", *row] for i, row in enumerate(ROWS)]]), "Cell 5 has no heading"),
+        (as_text([["day", *HEADER[:3]], *[[i, *row] for i, row in enumerate(ROWS)]]), "Cell 5 has no heading"),
+        ("% trees\n@RELATION trees\n@attribute kind {a,b,c,d}\n@data\n" + as_text(ROWS), "is ARFF"),
         (CLEAN.replace("kind", "sort"), "no column 'kind'.* 1 'length', 2 'mass', 3 'site', 4 'sort'"),
         (as_text(ROWS), "no header row.* from 1 to 4"),
         (b"PK\x03\x04 cut short", "damaged"),

@@ -52,7 +52,8 @@ def has_row_names(grid: Grid, header_number: int, headings: list[str], body: lis
     header, *lines = (grid.first_lines[n - 1] for n in (header_number, *row_numbers[:20]) if n <= len(grid.first_lines))
     indent = len(header) - len(header.lstrip())
     if lines and all(
-        line.startswith('"') or line[:indent].strip() == first for line, first in zip(lines, firsts, strict=False)
+        line.startswith('"') or line[:indent].strip().startswith(first)
+        for line, first in zip(lines, firsts, strict=False)
     ):
         return True  # R quotes the names, and a printed table leaves room over them
     counts = any(firsts == [str(number) for number in range(start, start + len(firsts))] for start in (0, 1))
