@@ -30,34 +30,31 @@ class Marks:
         self._unrounded: dict[Expr, Block] = {}  # the same, as a calculator would carry them on from a slip
         for block in step.computed:
             self._mark(block)
-        self.invented = {block: self._named("invented", block, self._is_invented(block)) for block in self._starts()}
-        self.any_invented = place(Block("invented", added([*self.invented.values()]) > 0))
+        self.invented = {block: self._keep(self._is_invented(block)) for block in self._starts()}
+        self.any_invented = self._keep(added([*self.invented.values()]) > 0)
         self.earned = self._up_to_half_if_invented()
         self.score = place(Block("score", added([*self.earned.values()]), public=True))
 
-    def _named(self, kind: str, block: Block, expr: Expr, tile: Tile = "cell") -> Block:
-        return self._place(Block(f"{kind}_{block.name}", expr, tile="array" if expr.size == 1 else tile))
+    def _keep(self, expr: Expr, tile: Tile = "cell") -> Block:
+        return self._place(Block("", expr, tile="array" if expr.size == 1 else tile))
 
     def _on_own(self, expr: Expr) -> Expr:
         return rewrite(expr, self._own.get)
 
     def _mark(self, block: Block) -> None:
-        def named(kind: str, expr: Expr, tile: Tile = "cell") -> Block:
-            return self._named(kind, block, expr, tile)
-
         is_first = not self._own
-        follows = self._follows[block] = block if is_first else named("follows", self._on_own(block.expr), block.tile)
-        unrounded = block if is_first else named("unrounded", rewrite(block.expr, self._unrounded.get), block.tile)
+        follows = self._follows[block] = block if is_first else self._keep(self._on_own(block.expr), block.tile)
+        unrounded = block if is_first else self._keep(rewrite(block.expr, self._unrounded.get), block.tile)
         if block not in self.typed:
             self._own[block], self._unrounded[block] = follows, unrounded
             return
         carried = list(dict.fromkeys([follows, unrounded]))
         if (printed := as_printed(block)) is not block.expr:
-            carried.append(named("printed", self._on_own(printed), block.tile))
+            carried.append(self._keep(self._on_own(printed), block.tile))
 
-        number = named("number", number_in(self.typed[block]))
-        answer = self.answers[block] = named("answer", as_meant(number, follows, self.decimals))
-        complete = self._complete[block] = named("complete", equal(count_numbers(answer), block.size))
+        number = self._keep(number_in(self.typed[block]))
+        answer = self.answers[block] = self._keep(as_meant(number, follows, self.decimals))
+        complete = self._complete[block] = self._keep(equal(count_numbers(answer), block.size))
         # After a slip, even an exact problem may have to be rounded.
         loosely = tolerance(self.decimals or DECIMALS)
         matches = [flag(absolute(answer - block) <= self.within)] + [
@@ -65,14 +62,14 @@ class Marks:
             for other in carried
             if other is not block
         ]
-        wrong = self.wrong_cells[block] = named("wrong", equal(added(matches), 0))
+        wrong = self.wrong_cells[block] = self._keep(equal(added(matches), 0))
         # Zeros and copies follow from too much. They count only where sound work has led to them.
         unsound = added([1 - self.fits[operand] for operand in operands(block.expr) if operand in self.fits])
         idle = shows_no_work(self.step, answer, self.within) * (unsound > 0)
-        fits = self.fits[block] = named("fits", equal(total(wrong) + idle, 0))
-        self.right[block] = named("right", fits * agrees(answer, block, self.within))
-        self._own[block] = named("own", where(complete, answer, follows), "array")
-        self._unrounded[block] = named("carried", where(complete * (1 - fits), answer, unrounded), "array")
+        fits = self.fits[block] = self._keep(equal(total(wrong) + idle, 0))
+        self.right[block] = self._keep(fits * agrees(answer, block, self.within))
+        self._own[block] = self._keep(where(complete, answer, follows), "array")
+        self._unrounded[block] = self._keep(where(complete * (1 - fits), answer, unrounded), "array")
 
     def mistakes(self, block: Block) -> Iterator[tuple[Expr, str]]:
         """What may be wrong with a block: each condition with the key of its text, the most telling first."""
@@ -100,15 +97,10 @@ class Marks:
 
     def _up_to_half_if_invented(self) -> dict[Block, Block]:
         """Right answers always count. Those that only follow count in their order, while there is room."""
-        only_follows = self._place(Block("only_follows", Stack([self.fits[b] - self.right[b] for b in self.typed], 0)))
-        room = self._place(Block("room", len(self.typed) // 2 - added([*self.right.values()])))
-        return {
-            block: self._named(
-                "earned",
-                block,
-                where(
-                    self.any_invented * (total(only_follows[: at + 1, :]) > room), self.right[block], self.fits[block]
-                ),
-            )
-            for at, block in enumerate(self.typed)
-        }
+        only_follows = self._keep(Stack([self.fits[block] - self.right[block] for block in self.typed], 0), "array")
+        room = self._keep(len(self.typed) // 2 - added([*self.right.values()]))
+        earned = {}
+        for count, block in enumerate(self.typed, 1):
+            is_capped = self.any_invented * (total(only_follows[:count, :]) > room)
+            earned[block] = self._keep(where(is_capped, self.right[block], self.fits[block]))
+        return earned

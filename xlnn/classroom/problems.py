@@ -16,7 +16,7 @@ from xlnn.sheets.digits import is_short
 
 DECIMALS_OF_SQUARES = 6  # an optimizer that keeps squared gradients has tiny numbers
 CHOOSY_TRIES, TRIES = 400, 4000
-REDRAWS = 20  # of the units whose sum is 0
+REDRAWS = 20  # of some of a problem's weights
 COMFORTABLE = 150  # the largest number that is pleasant by hand
 DRIFT = 0.1  # of an answer's size: how far rounding at every stage may take it
 BOUNDED = ("sigmoid", "tanh", "softmax")
@@ -44,7 +44,7 @@ class Drawer:
         random = np.random.default_rng([self.seed, number])
         for attempt in range(TRIES):
             given = self._draw(random)
-            if (values := self._off_the_kinks(given, random)) is None:
+            if (values := self._mended(given, random)) is None:
                 continue
             answers = {block: values[block] + 0.0 for block in asked(self.step)}
             problem = Problem(student, given, None if all(map(is_short, answers.values())) else self.decimals)
@@ -77,8 +77,11 @@ class Drawer:
             given["Y"] = np.abs(given["Y"])
         return given
 
-    def _off_the_kinks(self, given: dict[str, Array], random: np.random.Generator) -> Values | None:
-        """Redraws the weights of each unit whose sum is exactly 0. Returns the step's values, if that succeeds."""
+    def _mended(self, given: dict[str, Array], random: np.random.Generator) -> Values | None:
+        """Redraws the weights of each unit whose sum is exactly 0, and thins out those of an output that needs it.
+
+        Returns the step's values, if that succeeds.
+        """
         for _ in range(REDRAWS):
             values = Values({block: given[name] for name, block in self.step.given.items()})
             for one in self.step.passes:
@@ -89,8 +92,15 @@ class Drawer:
                             weights[:, units] = _integers(random, self.largest_weight, weights[:, units].shape)
                     break
             else:
-                return values
+                if not self._may_round_to_zero(values[one.k]):
+                    return values
+                given[one.w.name][random.random(one.w.shape) < 0.25] = 0
         return None
+
+    def _may_round_to_zero(self, output: Array) -> bool:
+        """Where its logarithm is needed."""
+        smallest = np.minimum(output, 1 - output).min()
+        return self.network.loss == "cross_entropy" and smallest < 2 * tolerance(self.decimals)
 
     def _pleasant(self, problem: Problem, answers: dict[Block, Array]) -> bool:
         first = next(iter(answers.values()))
@@ -116,9 +126,6 @@ class Drawer:
             on = values[one.z] > 0
             if one.layer.activation.kinked and on.size > 1 and (on.all() or not on.any()):
                 return False
-        output = values[self.step.passes[-1].k]
-        if self.network.loss == "cross_entropy" and np.minimum(output, 1 - output).min() < 2 * tolerance(self.decimals):
-            return False  # it might round to 0, which has no logarithm
         gradients = np.abs(np.concatenate([values[block].ravel() for block in self.step.gradients.values()]))
         if self.decimals == DECIMALS_OF_SQUARES and ((gradients > 0) & (gradients < 1e-9)).any():
             return False  # what is left of terms that cancel would be divided by ε
