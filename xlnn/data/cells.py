@@ -15,11 +15,12 @@ _DATE_OR_TIME = re.compile(
     r"([T ]\d\d?:\d\d.*| ?[AP]M)?"
 )
 _QUANTITY = re.compile(
-    r"(?P<sign>[-+]?) ?(?P<currency>(?:[A-Z]{0,2}\$|[€£¥₹₩])?) ?(?P<digits>[-+]?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)?)"
+    r"(?P<sign>[-+]?) ?(?P<currency>(?:[A-Z]{0,2}\$|[€£¥₹₩]|USD|EUR|GBP|CHF|JPY|CNY|TWD)?) *"
+    r"(?P<digits>[-+]?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)?)"
     r" ?(?P<unit>[%$€£¥]|°?[^\W\d_]{1,8}[23]?(?:/[^\W\d_]{1,4}[23]?)?|°|)"
 )
 # As accounts write a negative number: (470), $(470), 470- or, in Japan, ▲470.
-NEGATIVE = re.compile(r"([^\w(+-]*|[A-Z]{1,2}\$ ?)\(([^()+-]+)\)(\W?)|([^+-]*[\d%€] ?)-|[▲△]([^+-]+)")
+NEGATIVE = re.compile(r"([^\w(+-]*|[A-Z$]{2,3} ?)\(([^()+-]+)\)( ?\W?)|([^+-]*[\d%€] ?)-|[▲△]([^+-]+)")
 _ZERO_AMOUNT = re.compile(r"[$€£¥₹₩] *-|- +[$€£¥]")
 _SPELLINGS = {
     decimal: re.compile(

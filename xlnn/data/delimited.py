@@ -12,7 +12,7 @@ from statistics import fmean
 
 from xlnn.data import limits
 from xlnn.data.cells import parse_quantity
-from xlnn.data.preamble import last_even_run
+from xlnn.data.remarks import even_runs
 from xlnn.data.table import Grid
 from xlnn.errors import XlnnError
 
@@ -46,12 +46,19 @@ def split_text(source: str, text: str, *, may_be_names: bool) -> Grid:
 def _sample(lines: list[str]) -> list[str]:
     """The table's first lines. The prose of a long preamble would outvote them."""
     widths = [[len(line.split(separator)) for line in lines] for separator in (*SEPARATORS, None)]
-    run, counts = max(((last_even_run(counts), counts) for counts in widths), key=lambda found: found[0].stop)
+    runs = [(run, counts) for counts in widths for run in even_runs(counts)]
+    if not runs:
+        return lines[:_SAMPLE_LINES]
+    run, counts = max(runs, key=lambda found: _share_of_digits(lines[found[0].stop - 1]))
     first = next((at for at in range(run.stop) if counts[at : at + 3] == [counts[run.start]] * 3), 0)
     skipped = max(first - 1, 0)  # the header may have another width
     if "".join(lines[:skipped]).count('"') % 2:  # that would be the middle of a cell
         skipped = 0
     return lines[skipped : skipped + _SAMPLE_LINES]
+
+
+def _share_of_digits(line: str) -> float:
+    return sum(map(str.isdecimal, line)) / len(line)
 
 
 def _numbered_rows(source: str, lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import date, timedelta
 from functools import cached_property
 from itertools import compress
 from typing import Literal
@@ -22,6 +22,7 @@ from xlnn.xlsx.days import days_in, duration_in
 
 Kind = Literal["numbers", "codes", "dates", "text"]  # codes are digits that must stay text, such as 007
 
+_LAP_TIME = re.compile(r"\d+:\d\d\.\d+")
 _ZERO_PADDED = re.compile(r"\n0\d+(?=\n)")
 
 
@@ -166,6 +167,8 @@ def _are_codes(texts: Sequence[str]) -> bool:
 def _in_days(table: Table, index: int) -> tuple[Kind, Numbers]:
     """A column of dates, of times of day or of durations. Only durations are amounts like any other."""
     cells, name = table.columns[index], table.names[index]
+    if not any(isinstance(cell, date) and cell.year > 1900 for cell in cells):
+        cells = list(map(_as_duration, cells))
     texts = list(map(text_of, cells))
     spans = {text: duration_in(text) for text in set(texts)}
     timed = [text for text, days in spans.items() if not np.isnan(days)]
@@ -175,11 +178,18 @@ def _in_days(table: Table, index: int) -> tuple[Kind, Numbers]:
     if any(text.count(":") == 2 or "." in text for text in timed):
         spans |= {text: spans[text] / 60 for text in timed if text.count(":") == 1 and not text.endswith("M")}
     is_duration = any(isinstance(cell, timedelta) for cell in cells) or any(
-        not 0 <= duration_in(text) <= 1 or "day" in text or "PT" in text for text in timed
+        not 0 <= duration_in(text) <= 1 or "day" in text or "PT" in text or _LAP_TIME.fullmatch(text) for text in timed
     )
     first = next(text for text in texts if not np.isnan(spans[text]))
     example = note("durations", column=name, text=first, value=f"{spans[first]:.5g}")
     return "numbers" if is_duration else "dates", Numbers(np.array([spans[text] for text in texts]), [example])
+
+
+def _as_duration(cell: object) -> object:
+    """In the format h:mm, Excel's 27 hours read as 3:00 on 1 January 1900."""
+    if isinstance(cell, date) and (cell.year, cell.month) == (1900, 1):
+        return timedelta(days=days_in(str(cell)) - 1)
+    return cell
 
 
 def _has_region_codes(labels: set[str]) -> bool:

@@ -79,7 +79,12 @@ def find_header(rows: list[Row], row_numbers: list[int], profile: Profile, targe
         # Rows of units and of group names repeat themselves; a title stands apart from the data.
         blank_rows_below = row_numbers[above[-1]] - row_numbers[index] - (above[-1] - index)
         is_comment = COMMENT_MARK.match(text_of(top[index][0])) and index + 1 in headings
-        return index in named, not is_comment, len(set(map(text_of, top[index])) - {""}), -blank_rows_below
+        return (
+            index in named,
+            not is_comment,
+            min(len(set(map(text_of, top[index])) - {""}), profile.usual_filled),
+            -blank_rows_below,
+        )
 
     header = max(above, key=merit)
     start = header + 1
@@ -98,10 +103,21 @@ def _is_second_header(row: Row, header: Row, profile: Profile, above_data: bool)
         return True
     # Under a heading of its own, such a row is blank, or repeats a heading that was merged down.
     own = [text for text, heading in zip(texts, headings, strict=False) if text and text != heading]
-    has_groups = any(
-        text and heading in ("", left) for text, heading, left in zip(texts[1:], headings[1:], headings, strict=False)
+    grouped = [
+        text
+        for text, heading, left in zip(texts[1:], headings[1:], headings, strict=False)
+        if text and heading in ("", left)
+    ]
+    if not grouped or any(_are_years(other) for other in profile.sample[-2:]):
+        return False
+    repeats = any(own == own[:period] * (len(own) // period) for period in range(2, len(own) // 2 + 1))
+    return _are_years(own) or (
+        repeats and len(set(own)) > 1 and len(set(zip(headings, texts, strict=False))) == len(texts)
     )
-    return has_groups and len(own) < profile.usual_filled and all(re.fullmatch(r"(19|20)\d\d", text) for text in own)
+
+
+def _are_years(row: Row) -> bool:
+    return all(re.fullmatch(r"(19|20)\d\d", text) for text in map(text_of, row) if text)
 
 
 def _is_numbered_header(row: Row, below: list[Row], profile: Profile, target: str) -> bool:

@@ -12,9 +12,8 @@ from xlnn.errors import XlnnError
 
 # In "# of rooms" and "% fat" the mark is part of the heading.
 _MARK_OF_A_COMMENT = re.compile(r"(?:#+|//) ?(?! ?of )(?=\w)")
-_HEADS_A_COUNTER = re.compile(
-    r"(.*[ _.])?(no|nr|n|num|number|t|i)\.?|#"
-    r"|.*(id|index|row|rank|day|week|month|time|step|trial|run|case|obs|sample).*",
+_HEADS_ROW_NAMES = re.compile(
+    r"(.*[ _.])?(no|nr|n|num|number|t|i|id|index|name|row|day|time|step|epoch|trial|run|case|sample)\.?|#",
     re.IGNORECASE,
 )
 
@@ -51,13 +50,12 @@ def has_row_names(grid: Grid, header_number: int, headings: list[str], body: lis
         return False
     header, *lines = (grid.first_lines[n - 1] for n in (header_number, *row_numbers[:20]) if n <= len(grid.first_lines))
     indent = len(header) - len(header.lstrip())
-    if lines and all(
-        line.startswith('"') or line[:indent].strip().startswith(first)
-        for line, first in zip(lines, firsts, strict=False)
-    ):
-        return True  # R quotes the names, and a printed table leaves room over them
-    counts = any(firsts == [str(number) for number in range(start, start + len(firsts))] for start in (0, 1))
-    return counts and not _HEADS_A_COUNTER.fullmatch(headings[0])
+    pairs = list(zip(lines, firsts, strict=False))
+    if pairs and all(line[:indent].strip().startswith(first) for line, first in pairs):
+        return True  # a printed table leaves room over them
+    is_quoted = bool(lines) and all(line.startswith('"') for line in lines)  # as R writes them
+    counts = any(firsts == list(map(str, range(start, start + len(firsts)))) for start in (0, 1))
+    return (is_quoted or counts) and not _HEADS_ROW_NAMES.fullmatch(headings[0])
 
 
 def require_lined_up(grid: Grid, width: int, body: list[Row], row_numbers: list[int]) -> None:

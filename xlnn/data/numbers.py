@@ -106,7 +106,7 @@ def written_numbers(table: Table, index: int, table_mark: Mark) -> Numbers:
             )
         elif abs(quantities[unclear].value(mark)) >= 1000:
             notes.append(note("thousands", **example(unclear)))
-        elif not mark:
+        elif mark != "," and (not mark or beside_hundreds):
             notes.append(note("decimal_point", **example(unclear)))
     if accounting := next((cell for cell in quantities if NEGATIVE.fullmatch(text_of(cell))), None):
         notes.append(note("negatives", **example(accounting)))

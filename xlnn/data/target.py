@@ -27,7 +27,7 @@ def words_in(name: str) -> list[str]:
 def choose_target(field: Field, task: str | None) -> tuple[Field, Column, list[Note]]:
     """The target on the rows that have one, its column, and the notes on it with the task first."""
     source, row_numbers = field.table.source, field.table.row_numbers
-    if field.kind != "numbers" and (task == "regression" or (not task and field.kind == "dates" and _too_many(field))):
+    if field.kind != "numbers" and (task == "regression" or (not task and _is_amount_of_time(field))):
         field = _forced_to_numbers(field)
     remarks = field.notes() + rows_note("no_target", row_numbers[~field.present], column=field.name)
     field = field.on_rows(np.flatnonzero(field.present))
@@ -83,6 +83,12 @@ def _forced_to_numbers(field: Field) -> Field:
     raise XlnnError(
         f"{field.table.source}, cell {field.table.address(row, field.index)}: regression needs numbers, but "
         f"{field.name!r} holds text such as {excerpt(field.labels[row])!r}. {fix}, or choose another target."
+    )
+
+
+def _is_amount_of_time(field: Field) -> bool:
+    return field.kind == "dates" and (
+        _too_many(field) or (field.seldom_repeats and bool(np.isfinite(field.numbers).any()))
     )
 
 

@@ -1,5 +1,6 @@
 """A workbook's sheet as a grid, going by what the file states: merged cells, totals, and formulas with no results."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from xlnn.data import limits
 from xlnn.data.notes import note
 from xlnn.data.table import NO_RESULT, Grid
 from xlnn.errors import XlnnError
@@ -18,6 +20,7 @@ from xlnn.xlsx.values import Box, Position, SheetValues, cell_address
 Rows = list[list[object]]
 
 _VERTICAL_RANGE = re.compile(r"(?<![!\w$])\$?([A-Z]{1,3})\$?\d+:\$?\1\$?\d+")
+_REFERENCE = re.compile(r"(?<![!\w$])\$?[A-Z]{1,3}\$?\d+")  # to the same sheet
 _ERRORS_OF_THE_DATA = ("#DIV/0!", "#N/A", "#NUM!")  # any other may mean that the engine lacks a feature
 
 
@@ -40,7 +43,7 @@ class Workbook:
         totals, package = set(), self._package
         if package:
             formulas = package.formulas(sheet)
-            totals = package.totals_rows(sheet) | _rows_that_sum_up(rows, formulas)
+            totals = package.totals_rows(sheet) | _rows_of_formulas(rows, formulas)
             if stale := _without_results(
                 rows, [at for at in formulas if at[0] not in totals], package.asks_to_recalculate
             ):
@@ -74,22 +77,36 @@ def _without_results(rows: Rows, formulas: list[Position], asks_to_recalculate: 
     return empty if asks_to_recalculate or len(empty) == len(formulas) else []
 
 
-def _rows_that_sum_up(rows: Rows, formulas: dict[Position, str]) -> set[int]:
-    """Those that are mostly formulas over their own columns, such as SUM(C2:C25) in column C, whatever their label."""
+def _rows_of_formulas(rows: Rows, formulas: dict[Position, str]) -> set[int]:
+    """Those that hold no data, whatever their label: they sum up their columns, or were filled down past the table."""
+    reading = {row for (row, _), text in formulas.items() if not text or _REFERENCE.search(text)}
+    if not reading:
+        return set()
     summing = {
         row
         for (row, column), text in formulas.items()
         if ":" in text
         and any(f"{letters}{row}" == cell_address(row, column) for letters in _VERTICAL_RANGE.findall(text))
     }
-    worked_out = Counter(row for row, _ in formulas if row in summing)
+    worked_out = Counter(row for row, _ in formulas)
+    typed = Counter(
+        row
+        for row, cells in enumerate(rows, 1)
+        for column, cell in enumerate(cells, 1)
+        if isinstance(cell, int | float) and (row, column) not in formulas
+    )
+    totals = {row for row in summing if worked_out[row] > typed[row]}
+    if 2 * len(totals) >= len(rows) - 1:  # in most rows, it is a running number
+        return set()
+    # Where numbers are typed into the table's rows, those below the last of them have only what follows from nothing.
+    last = max(typed) if len(typed) >= limits.MIN_ROWS else math.inf
+    return totals | {row for row in reading if row > last and _is_bare(rows, row, formulas)}
 
-    def typed_numbers(row: int) -> int:
-        cells = enumerate(rows[row - 1] if row <= len(rows) else (), 1)
-        return sum(isinstance(cell, int | float) and (row, column) not in formulas for column, cell in cells)
 
-    totals = {row for row in summing if worked_out[row] > typed_numbers(row)}
-    return totals if 2 * len(totals) < len(rows) - 1 else set()  # in most rows, it is a running number
+def _is_bare(rows: Rows, row: int, formulas: dict[Position, str]) -> bool:
+    """Whether nothing but a label has been typed into the row."""
+    cells = enumerate(rows[row - 1] if row <= len(rows) else (), 1)
+    return sum(cell != "" and (row, column) not in formulas for column, cell in cells) <= 1
 
 
 def _unmerge(rows: Rows, merged: list[Box], used_rows: set[int]) -> dict[int, list[list[int]]]:
