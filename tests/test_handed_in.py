@@ -85,6 +85,7 @@ def test_limits_stop_one_file_and_not_the_class(exam, done, tmp_path, monkeypatc
         "Quiz 1_bray_attempt_2024-05-06-10-00-00_{issued}",
         "week 3/20452/quiz.xlsx",
         "bo/quiz.xlsx",
+        "{issued} - Bo Ray.xlsx",
     ],
 )
 def test_a_file_from_another_student_is_reported_under_both_names(exam, done, tmp_path, name):

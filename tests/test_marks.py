@@ -153,6 +153,12 @@ def test_an_honest_slip_costs_once(exact, tmp_path, slip):
     assert [(lost(row), row.notes) for row in rows(exact, tmp_path)] == [(["Z_1"], [])] * 4
 
 
+def test_a_slip_that_switches_every_unit_off_costs_once(tmp_path):
+    quiz = xlnn.quiz(tmp_path, count=1, batch_size=1)
+    worked(quiz.files[0], tmp_path / "back" / "a.xlsx", {"Z": lambda z: -np.abs(z)})
+    assert lost(rows(quiz, tmp_path / "back")[0]) == ["Z_1"]
+
+
 def test_the_sheet_scores_as_grade_does_and_names_the_cell(exact, tmp_path, engine):
     student = Student(exact.files[0])
     answers = student.work({"Z": plus(20, (2, 1))})

@@ -74,6 +74,18 @@ ROSTERS = {
     "two languages": (lines("學號 Student ID,姓名 Name", "07{n},{given} {family}"), WITH_IDS),
     "listed twice": (lines("Name,Id", "{given} {family},07{n}", below="Name,Id\nAnn Lee,071"), WITH_IDS),
     "one has no id": (lines("Name,Id", "{given} {family},07{n}", "Al Fox,"), ["Al Fox", *WITH_IDS]),
+    "sections and remarks": (
+        lines("Name,Id", "{given} {family},07{n}", "Lab B,", "Mean,\nBo has extra time for the exam,"),
+        WITH_IDS,
+    ),
+    "a guardian's name": (
+        lines("Student,,Guardian\nFirst name,Last name,Full name", "{given},{family},Pat {family}"),
+        NAMES,
+    ),
+    "a student who is called like a heading": (
+        lines("", "{given} {family}", below="Sid\nAl Fox"),
+        [*NAMES, "Sid", "Al Fox"],
+    ),
     "plain": (lines("", "{given} {family}", below="\nMartin King, Jr."), [*NAMES, "Martin King, Jr."]),
     "numbered": (lines("Class 3B", "{n}. {given} {family}"), NAMES),
     "family first": (lines("", "{family}, {given}"), TYPED),
@@ -96,10 +108,12 @@ def test_rosters(tmp_path, form):
     ("content", "message"),
     [
         (lines("Oppilas,Syntynyt,Tuki", "{given} {family},2004-03-0{n},Dyslexia"), "--name-column.*1 'Oppilas'"),
-        (lines("", "{given} {family},Note {n}"), "--name-column.*first row is 'Ann Lee', 'Note 1'"),
+        (lines("", "{given} {family},Note {n}"), "--name-column.*first row is: 1 'Ann Lee', 2 'Note 1'"),
         (lines("Name,Phone,Name,Phone", "{given} {family},1{n},Pat {family},2{n}"), "columns 1, 3 are all headed"),
         (lines("", "{given} {family}", below="Al Fox (extra time)"), "row 4.*more than a name"),
         (lines("", "{given} {family}", below="Al Fox, Dyslexia"), "row 4.*more than a name"),
+        (lines("", "{given} {family}", below="Al Fox\tADHD"), "row 4.*more than a name"),
+        (lines("", "07{n},note{n}"), "--name-column"),
         ("Name,Id\n", "no students"),
     ],
 )
@@ -111,6 +125,11 @@ def test_an_unclear_roster_is_refused(tmp_path, content, message):
 @pytest.mark.parametrize("header", ["", "Tunnus,Suku,Etu,Tuki"])
 def test_columns_by_number(tmp_path, header):
     assert labels(saved(tmp_path, lines(header, "07{n},{family},{given},x")), ["3", "2"], "1") == WITH_IDS
+
+
+def test_column_numbers_count_from_a(tmp_path):
+    path = workbook(tmp_path, Class=[[None, name, f"07{n}", "student", "private"] for n, name in enumerate(NAMES, 1)])
+    assert labels(path, [2], 3) == WITH_IDS
 
 
 def test_the_sheet_with_names_is_read_and_never_a_hidden_one(tmp_path):

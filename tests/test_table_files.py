@@ -67,6 +67,16 @@ SAME_TABLE = {
     "subtotals and their total": as_text(
         [HEADER, *SUBTOTALS, [*np.sum([row[:2] for row in ROWS], axis=0), "", "kaikki"]]
     ),
+    "a total on top": as_text([HEADER, [*np.sum([row[:2] for row in ROWS], axis=0), "", "Total"], *ROWS]),
+    "statistics at the foot": CLEAN
+    + as_text(
+        [
+            [*f([row[:2] for row in ROWS], axis=0).round(2), n, ""]
+            for n, f in {"keskiarvo": np.mean, "Std": np.std}.items()
+        ]
+    ),
+    "settings below": CLEAN + "\n" + "".join(f"Setting {number},on,fast\n" for number in range(30)),
+    "a header in a comment, with another separator": "# length mass site kind\n" + as_text(ROWS),
     "a header in a comment": "# four words, no header\n# " + as_text([HEADER, *ROWS], " "),
     "comments all through": "#by hand\n#"
     + as_text([HEADER, *ROWS[:9], ["# second day"], ["# 1", 2, "a", "b"], *ROWS[9:]]),
@@ -173,6 +183,11 @@ def test_marks_and_sums_that_are_data_stay(tmp_path):
     colours = [[f"#ff00{i:02}", *row] for i, row in enumerate(ROWS)]
     selection = load(saved(tmp_path, as_text([["# of colour", *HEADER], *colours])), "kind", features=[1])
     assert (selection.inputs[0].name, len(selection.row_numbers)) == ("# of colour", 24)
+    for label in "Max", "SD", "% change", "Subtotal gastrectomy":
+        rows = [
+            [label if i in (5, 23) or (i % 3 == 0 and " " in label) else f"p{i}", *row] for i, row in enumerate(ROWS)
+        ]
+        assert len(load(saved(tmp_path, as_text([["who", *HEADER], *rows])), "kind").row_numbers) == 24
     random_numbers = np.random.default_rng(0)
     for _ in range(60):
         rows = random_numbers.integers(-1, 3, (14, 3)).tolist()

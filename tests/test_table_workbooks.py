@@ -110,6 +110,11 @@ def test_a_filled_gap_and_a_running_number_are_not_totals(tmp_path):
     assert len(load(workbook(tmp_path, Data=[HEADER, *rows]), "kind").row_numbers) == 24
 
 
+def test_formulas_filled_down_past_the_table_are_no_rows(tmp_path):
+    rows = [[*row, f"=A{number}*2"] for number, row in enumerate([*ROWS, *[[None] * 4] * 5], 2)]
+    assert len(load(workbook(tmp_path, Data=[[*HEADER, "twice"], *rows]), "twice").row_numbers) == 24
+
+
 def test_times_of_day_are_left_out_unless_asked_for(tmp_path):
     path = workbook(tmp_path, Data=[[*HEADER, "at"], *([*row, time(hour)] for hour, row in enumerate(ROWS))])
     assert_clean(load(path, "kind"))

@@ -78,6 +78,8 @@ def usual_mistakes(step: Step, block: Block) -> Iterator[tuple[str, Expr]]:
             yield from (("transposed", with_(m, m.T)) for m in (one.x, one.w) if m.shape[0] == m.shape[1] > 1)
         if block is one.k and one.k is not one.z:
             yield "activation", one.z
+        if block is one.k and one.slope and one.layer.activation.switches_off:
+            yield from [("mask_for_value", one.slope.expr), ("min", one.z - block.expr)]
     if block is step.loss and step.network.loss == "squared_error":
         yield "half", 2 * block.expr
     for parameter in step.gradients:

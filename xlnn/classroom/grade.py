@@ -11,7 +11,7 @@ from xlnn.classroom.copying import Solutions
 from xlnn.classroom.handed_in import handed_in
 from xlnn.classroom.key import read_key
 from xlnn.classroom.marking import Examiner, Row
-from xlnn.classroom.senders import wrong_senders
+from xlnn.classroom.senders import Senders
 from xlnn.data.notes import listing
 from xlnn.errors import XlnnError
 from xlnn.files import PathLike, as_path, new_output
@@ -88,7 +88,8 @@ def _report_others_work(examiner: Examiner, rows: list[Row], by_problem: dict[st
             for theirs in by_problem[other]:
                 theirs.notes.append(words(f"grades.{kind}_other", **fields))
 
-    senders, solutions = dict(wrong_senders(students, {row.file: row.problem for row in rows})), Solutions(examiner)
+    senders = dict(Senders(students).wrong_ones({row.file: row.problem for row in rows}))
+    solutions = Solutions(examiner)
     for row in rows:
         if row.file in senders:
             report(row, senders[row.file], "sender")

@@ -1,6 +1,7 @@
 """The files that a class handed in: under a folder or in a zip, and in the zips that those hold."""
 
 import errno
+import re
 import shutil
 import tempfile
 import zipfile
@@ -18,6 +19,7 @@ from xlnn.stopping import tidying_up
 
 WORKBOOKS = (".xlsx", ".xlsm", ".ods")
 SYSTEM_FILES = ("thumbs.db", "desktop.ini")
+_HIDDEN = re.compile(r"\.(?!~lock\.| )|__MACOSX$")  # Moodle writes ". Name" for a student who has only one
 _UTF8_NAMES, _ENCRYPTED = 0x800, 0x1  # among a zip member's flags
 
 
@@ -145,5 +147,5 @@ def _unpacked_size(path: Path) -> int:
 def _is_returned(shown: str) -> bool:
     """Not what an operating system or a zip program leaves in a folder."""
     parts = [part for part in shown.split("/") if part not in (".", "..")] or [""]
-    hidden = any((part.startswith(".") and not part.startswith(".~lock.")) or part == "__MACOSX" for part in parts)
+    hidden = any(map(_HIDDEN.match, parts))
     return not hidden and parts[-1].lower() not in SYSTEM_FILES

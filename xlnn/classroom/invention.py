@@ -4,6 +4,7 @@ from xlnn.classroom.exercise import agrees, flag
 from xlnn.expr.node import Expr
 from xlnn.expr.primitives import absolute, added, column_sums, row_sums, squares, total, where
 
+LARGEST_BIAS = 2
 NEGLIGIBLE = 0.02  # a number so small leaves no real sum to do
 
 
@@ -16,7 +17,8 @@ def is_related(answer: Expr, expected: Expr, wrong_cells: Expr, within: float) -
         return misplaced + (2 * total(wrong_cells) <= answer.size)
     # One misread number spoils a row or a column, and a bias shifts each column as a whole.
     in_one_line = added([_count(sums(wrong_cells)) <= 1 for sums in (row_sums, column_sums)])
-    shifted = agrees(answer - expected, answer[0, :] - expected[0, :], 2 * within)
+    shift = answer[0, :] - expected[0, :]
+    shifted = agrees(answer - expected, shift, 2 * within) * agrees(shift, 0, LARGEST_BIAS + within)
     return misplaced + in_one_line + shifted + (3 * total(wrong_cells) <= answer.size)
 
 
@@ -29,6 +31,8 @@ def leaves_little_to_do(pairs: list[tuple[Expr, Expr]]) -> Expr:
     (height, width), third = answer.shape, answer.size // 3
     # In a single row or column, one misread number changes every cell, and may well switch most of them off.
     signs = [_far_fewer(own, right, third if min(height, width) > 1 else 0) for own, right in pairs]
+    if min(height, width) > 1:  # only a few samples are left
+        signs += [_far_fewer(_by_row(own), _by_row(right), height // 3) for own, right in pairs]
     corners = [(0, 0), (height - 1, width - 1)] if answer.size > 3 else []
     return added(signs + [_far_fewer(answer - answer[at], solution - solution[at], third) for at in corners])
 
@@ -36,6 +40,10 @@ def leaves_little_to_do(pairs: list[tuple[Expr, Expr]]) -> Expr:
 def _far_fewer(own: Expr, solution: Expr, most: int) -> Expr:
     left, usual = _count(own), _count(solution)
     return flag((left <= most) * (2 * left <= usual) * (usual > 0))
+
+
+def _by_row(cells: Expr) -> Expr:
+    return row_sums(absolute(cells), cells)
 
 
 def _count(cells: Expr) -> Expr:

@@ -18,7 +18,7 @@ from xlnn.expr.evaluate import Values, as_numbers
 from xlnn.expr.node import Block, lift
 from xlnn.language import Words
 from xlnn.nn.scope import Scope
-from xlnn.verify.stored import Spot, Stored, is_number
+from xlnn.verify.stored import Spot, Stored
 from xlnn.xlsx.engines import default_engine, recalculated
 from xlnn.xlsx.model import Area
 from xlnn.xlsx.saved import Cells
@@ -122,7 +122,7 @@ def _answer_cells(stored: Stored, block: Block) -> Spot:
 
 
 def _cells_that_read_the_solution(stored: Stored, cells: Cells) -> list[str]:
-    """Anywhere, since an answer may go through a spare cell. The sheet's own formulas read it too, but give text."""
+    """Anywhere, since an answer may go through a spare cell. The sheet's own formulas read it too, but give words."""
     hidden = stored.hidden_sheet
     solution = re.compile(rf"\b{re.escape(hidden)}'?[!.]", re.IGNORECASE)
     names = {name.lower() for name, area in stored.names.items() if area and area.sheet == hidden}
@@ -132,5 +132,5 @@ def _cells_that_read_the_solution(stored: Stored, cells: Cells) -> list[str]:
         if sheet != hidden
         for (row, column), formula in stored.package.formulas(sheet).items()
         if solution.search(formula) or not names.isdisjoint(re.findall(r"\w+", formula.lower()))
-        if is_number(cells(sheet, [row], [column])[0])
+        if number_in.compute(cells(sheet, [row], [column])[0]) != ""
     ]

@@ -25,6 +25,8 @@ class Marks:
         self.right: dict[Block, Block] = {}  # it agrees with the solution
         self.fits: dict[Block, Block] = {}  # it is right, or it follows from the student's earlier answers
         self._complete: dict[Block, Block] = {}
+        self._no_work: dict[Block, Block] = {}
+        self._sound: dict[Block, Block] = {}  # it fits, or all but one of its cells do
         self._follows: dict[Block, Block] = {}
         self._own: dict[Expr, Block] = {}  # the student's matrices. One that is not filled in follows from the rest
         self._unrounded: dict[Expr, Block] = {}  # the same, as a calculator would carry them on from a slip
@@ -64,18 +66,20 @@ class Marks:
         ]
         wrong = self.wrong_cells[block] = self._keep(equal(added(matches), 0))
         # Zeros and copies follow from too much. They count only where sound work has led to them.
-        unsound = added([1 - self.fits[operand] for operand in operands(block.expr) if operand in self.fits])
-        idle = shows_no_work(self.step, answer, self.within) * (unsound > 0)
-        fits = self.fits[block] = self._keep(equal(total(wrong) + idle, 0))
+        unsound = added([1 - self._sound[operand] for operand in operands(block.expr) if operand in self._sound])
+        no_work = self._no_work[block] = self._keep(shows_no_work(self.step, answer, self.within))
+        fits = self.fits[block] = self._keep(equal(total(wrong) + no_work * unsound, 0))
+        one_slip = complete * (1 - no_work) * equal(total(wrong), 1)
+        self._sound[block] = self._keep(fits + one_slip) if block.size > 1 else fits
         self.right[block] = self._keep(fits * agrees(answer, block, self.within))
         self._own[block] = self._keep(where(complete, answer, follows), "array")
-        self._unrounded[block] = self._keep(where(complete * (1 - fits), answer, unrounded), "array")
+        self._unrounded[block] = self._keep(where(complete * wrong, answer, unrounded), "array")
 
     def mistakes(self, block: Block) -> Iterator[tuple[Expr, str]]:
         """What may be wrong with a block: each condition with the key of its text, the most telling first."""
         yield equal(count_filled(self.typed[block]), 0), "grades.blank"
         yield 1 - self._complete[block], "quiz.unfinished"
-        yield shows_no_work(self.step, self.answers[block], self.within), "grades.no_work"
+        yield self._no_work[block], "grades.no_work"
         yield from self._usual_mistakes(block)
 
     def _usual_mistakes(self, block: Block) -> Iterator[tuple[Expr, str]]:
@@ -85,7 +89,9 @@ class Marks:
     def _starts(self) -> list[Block]:
         """The blocks that most of the work rests on."""
         under = [set(in_order([block])) for block in self.typed]
-        return [block for block in self.typed if 2 * sum(block in nodes for nodes in under) > len(under)]
+        return [
+            block for block in self.typed if block.size > 1 and 2 * sum(block in nodes for nodes in under) > len(under)
+        ]
 
     def _is_invented(self, block: Block) -> Expr:
         answer = self.answers[block]

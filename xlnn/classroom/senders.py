@@ -8,55 +8,92 @@ from itertools import accumulate
 from xlnn.classroom.student import Student, plain_words
 
 LONGEST_NAME = 8  # in words
-MOST_IN_ONE_FOLDER = 3  # problems. A folder that has more is the class's, even if it is called May
-SHORTEST_NUMBER, SHORTEST_LOGIN = 5, 4  # a shorter one turns up by chance in dates and titles
+SHORTEST_NUMBER = 5  # a shorter id turns up by chance in dates and titles
+_FIELD_END = re.compile(r"[_@]| - |\.\w+$")  # between the parts of a name that a site has put together
 
 
-def wrong_senders(students: Mapping[str, Student], files: Mapping[str, str]) -> Iterator[tuple[str, list[str]]]:
-    """Each file that came from another student, with who that may be. Students and files are by their problem's id."""
-    anywhere, whole_name = _spellings(students)
-    problems_under: defaultdict[str, set[str]] = defaultdict(set)
-    for file, problem in files.items():
-        for folder in _folders(file):
-            problems_under[folder].add(problem)
-    for file, problem in files.items():
-        for folder in _folders(file):
-            if len(problems_under[folder]) <= MOST_IN_ONE_FOLDER:
-                words = _words(folder.rpartition("/")[2].removesuffix(".zip"))
-                if named := whole_name.get("".join(words), set()).union(*_named(words, anywhere)):
+class Senders:
+    """Students are known by their problems' ids."""
+
+    def __init__(self, students: Mapping[str, Student]) -> None:
+        self.issued = {
+            problem: student.file_name(number, len(students)).removesuffix(".xlsx")
+            for number, (problem, student) in enumerate(students.items(), 1)
+        }
+        self.words = {problem: _words(re.sub(r" \(\d+\)$", "", one.name)) for problem, one in students.items()}
+        # What names a student among other words, what does so only as a field, and what only as a folder's whole name
+        self.anywhere: defaultdict[str, set[str]] = defaultdict(set)
+        self.as_field: defaultdict[str, set[str]] = defaultdict(set)
+        self.as_folder: defaultdict[str, set[str]] = defaultdict(set)
+        for problem, student in students.items():
+            words = self.words[problem]
+            for start, word in enumerate(words):
+                if word.isalpha():  # the family name may come first or last
+                    self._spellings(words)["".join(words[start:] + words[:start])].add(problem)
+                    self.as_folder[word].add(problem)
+            for login in (student.id, *student.logins):
+                if len(login) >= (SHORTEST_NUMBER if login.isdecimal() else 3):
+                    self._spellings(_words(login))["".join(_words(login))].add(problem)
+
+    def _spellings(self, words: list[str]) -> defaultdict[str, set[str]]:
+        """A single word such as May or mark can mean something else."""
+        return self.as_field if len(words) == 1 and words[0].isascii() and words[0].isalpha() else self.anywhere
+
+    def wrong_ones(self, files: Mapping[str, str]) -> Iterator[tuple[str, list[str]]]:
+        """Each file that came from another student than the one of its problem, with who that may be."""
+        problems_under: defaultdict[str, set[str]] = defaultdict(set)
+        for file, problem in files.items():
+            for folder in _folders(file):
+                problems_under[folder].add(problem)
+        for file, problem in files.items():
+            for folder in _folders(file):
+                if named := self._named_by_folder(folder.rpartition("/")[2], problem, len(problems_under[folder])):
                     break
-        else:  # only the first name counts, since the name under which it was issued follows
-            named = next(_named(_words(file.rpartition("/")[2]), anywhere), set())
-        if named and problem not in named:
-            yield file, sorted(named)
+            else:
+                named = self._named_by_file(file.rpartition("/")[2], problem)
+            if named and problem not in named:
+                yield file, sorted(named)
 
+    def _named_by_folder(self, name: str, owner: str, problems: int) -> set[str]:
+        if problems > max(3, len(self.words) // 2):  # it is the class's, whoever it is called after
+            return set()
+        if self._has_name_of(owner, name):
+            return {owner}
+        whole = "".join(_words(name.removesuffix(".zip")))
+        if problems == 1 and whole in self.as_folder:
+            return self.as_folder[whole]
+        named = list(self._named(name))
+        return set() if problems > 1 and whole in self.as_field else set().union(*named)
 
-def _spellings(students: Mapping[str, Student]) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
-    """What stands for each student anywhere in a name, and what does so only as the whole name of a folder."""
-    anywhere: defaultdict[str, set[str]] = defaultdict(set)
-    whole_name: defaultdict[str, set[str]] = defaultdict(set)
-    for problem, student in students.items():
-        words = _words(re.sub(r" \(\d+\)$", "", student.name))
-        for start, word in enumerate(words):
-            if word.isalpha():  # the family name may come first or last
-                anywhere["".join(words[start:] + words[:start])].add(problem)
-                whole_name[word].add(problem)
-        for login in filter(None, (student.id, *student.logins)):
-            if len(login) >= (SHORTEST_NUMBER if login.isdecimal() else SHORTEST_LOGIN):
-                anywhere["".join(_words(login))].add(problem)
-            elif len(login) > 2:
-                whole_name["".join(_words(login))].add(problem)
-    return dict(anywhere), dict(whole_name)
+    def _named_by_file(self, name: str, owner: str) -> set[str]:
+        """Only the first name counts, and not the one under which the file was issued."""
+        name = name.replace(self.issued[owner], "")
+        if self._has_name_of(owner, name) and _words(name)[0] in self.words[owner]:
+            return {owner}
+        return next(self._named(name), set())
 
+    def _has_name_of(self, problem: str, text: str) -> bool:
+        """In any order, and perhaps with a middle name that the roster lacks."""
+        own, words = set(self.words[problem]), _words(text)
+        longer = any(own < set(self.words[other]) for named in self._named(text) for other in named)
+        return bool(own) and own <= set(words) and not longer and all(map(str.isalpha, own))
 
-def _named(words: list[str], spellings: dict[str, set[str]]) -> Iterator[set[str]]:
-    """From left to right, the students that the words name. Ann Lee Wong is not Ann Lee."""
-    start = 0
-    while start < len(words):
-        runs = list(accumulate(words[start : start + LONGEST_NAME]))
-        if length := max((length for length, run in enumerate(runs, 1) if run in spellings), default=0):
-            yield spellings[runs[length - 1]]
-        start += length or 1
+    def _named(self, text: str) -> Iterator[set[str]]:
+        """From left to right, the students that the text names. Ann Lee Wong is not Ann Lee."""
+        fields = [words for field in _FIELD_END.split(text) if (words := _words(field))]
+        alone = {
+            start
+            for start, words in zip(accumulate(map(len, fields), initial=0), fields, strict=False)
+            if len(words) == 1
+        }
+        words, start = [word for field in fields for word in field], 0
+        while start < len(words):
+            runs = list(accumulate(words[start : start + LONGEST_NAME]))
+            if length := max((length for length, run in enumerate(runs, 1) if run in self.anywhere), default=0):
+                yield self.anywhere[runs[length - 1]]
+            elif start in alone and runs[0] in self.as_field:
+                yield self.as_field[runs[0]]
+            start += length or 1
 
 
 def _words(text: str) -> list[str]:

@@ -10,18 +10,21 @@ from xlnn.expr.node import Expr, Primitive
 from xlnn.expr.primitives import absolute, differs, equal, if_error, modulo, where
 
 _SPELLINGS = {wide: str(digit) for digit, wide in enumerate("０１２３４５６７８９")}
-_SPELLINGS |= dict.fromkeys("−–－", "-") | dict.fromkeys(",，．", ".") | dict.fromkeys(" \u00a0\u3000", "")
-_PLAIN = reduce(lambda text, change: f'SUBSTITUTE({text},"{change[0]}","{change[1]}")', _SPELLINGS.items(), "{0}")
+_SPELLINGS |= dict.fromkeys("−–—‐－ー▲", "-") | dict.fromkeys(",，．。", ".") | dict.fromkeys(" \u00a0\u3000", "")
+_PLAIN = reduce(
+    lambda text, change: f'SUBSTITUTE({text},"{change[0]}","{change[1]}")', _SPELLINGS.items(), "CLEAN({0})"
+)
 
 
 def _number(cell: object) -> float | str:
     """An answer is small, so a comma in it is a decimal mark. TRUE is the 1 that a formula such as Z>0 gives."""
     if isinstance(cell, bool):
         return float(cell)
-    quantity = parse_quantity(cell)
+    plain = cell.translate(str.maketrans(_SPELLINGS)) if isinstance(cell, str) else cell
+    quantity = parse_quantity(plain) or parse_quantity(cell)  # 1,234.5 has both marks
     if quantity is None or quantity.unit not in ("", "%"):
         return ""
-    return quantity.value("." if "." in str(cell) or "．" in str(cell) else ",") / (100 if quantity.unit else 1)
+    return quantity.value(".") / (100 if quantity.unit else 1)
 
 
 # The middle of the text of 1/2 is the program's own decimal mark.

@@ -19,7 +19,7 @@ from xlnn.errors import XlnnError
 SEPARATORS = ("\t", ";", "|", ",")  # the comma comes last because it is also a decimal mark
 SPACE = " "
 GAP = "  "  # columns stand two spaces or more apart, and a cell may hold single ones
-_NO_SEPARATOR = "\x1f"
+NO_SEPARATOR = "\x1f"
 _SAMPLE_LINES = 200
 
 _EXCEL_HINT = re.compile(r'"?sep=([^\r\n"])"?(?=[\r\n])', re.IGNORECASE)
@@ -64,7 +64,7 @@ def _share_of_digits(line: str) -> float:
 def _numbered_rows(source: str, lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
     if separator in (SPACE, GAP):
         spaces = _WIDE_SPACE if separator == GAP else re.compile("\t")
-        separator = _NO_SEPARATOR if separator == GAP else SPACE
+        separator = NO_SEPARATOR if separator == GAP else SPACE
         lines = (spaces.sub(separator, line.strip()) + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     number, width = 1, 0
@@ -108,8 +108,8 @@ def _choose_separator(lines: list[str], may_be_names: bool) -> str:
         glued = sum(any(_SEVERAL_CELLS.search(cell) and not parse_quantity(cell) for cell in row) for row in rows)
         return spaced if 2 * glued > len(rows) and _fitness(samples[spaced]) > _fitness(rows) else marked
     if spaced and may_be_names and _numbers_per_row(samples[spaced]) <= 1:
-        return GAP if GAP in samples and _evenness(samples[GAP]) > 0.9 else _NO_SEPARATOR
-    return marked or spaced or _NO_SEPARATOR
+        return GAP if GAP in samples and _evenness(samples[GAP]) > 0.9 else NO_SEPARATOR
+    return marked or spaced or NO_SEPARATOR
 
 
 def _fitness(rows: Rows) -> float:

@@ -11,7 +11,11 @@ from xlnn.resources import TEMPLATES
 
 # Canvas gives its test student a hash for a login, and Blackboard adds to the teacher's name.
 _TRIAL_ACCOUNT = re.compile(r"[0-9a-f]{40}|.*_previewuser\b.*", re.IGNORECASE)
-_REMARK = re.compile(r"^[#※]|:( |$)|：|\d ?(名|人|students?)\W*$", re.IGNORECASE)
+_REMARK = re.compile(
+    r"^[#※]|^[-:]+$|:( |$)|：|\d ?(名|人|students?)\W*$"
+    r"|^(class|group|section|period|team) |\d.*[組班]$|(roster|名簿|名單)$",  # the heading of a list or of a part
+    re.IGNORECASE,
+)
 
 
 @cache
@@ -30,7 +34,7 @@ def _any_of(words: Iterable[str]) -> str:
 @cache
 def _headings() -> list[tuple[str, re.Pattern[str]]]:
     """Each kind with a pattern for each of its lines, the preferred one first."""
-    student, kinds = _any_of(_words()["student"]), _words()["headings"]
+    student, kinds = _any_of([*_words()["student"], "legal"]), _words()["headings"]
     patterns = []
     for kind, lines in kinds.items():
         related = [*lines, *kinds["name"]] if kind == "full_name" else lines
@@ -51,16 +55,23 @@ def _pattern(name: str) -> re.Pattern[str]:
     return re.compile(_any_of(_words()["student"] if name == "student" else _words()["rows"][name]))
 
 
+def is_student(role: str) -> bool:
+    return any(_pattern("student").fullmatch(_plain(one)) for one in role.split(","))
+
+
 def is_staff(role: str) -> bool:
-    says_staff = _pattern("staff").search(_plain(role)) or "ta" in plain_words(role)
-    return bool(says_staff) and not any(_pattern("student").fullmatch(_plain(one)) for one in role.split(","))
+    return bool(_pattern("staff").search(_plain(role)) or "ta" in plain_words(role)) and not is_student(role)
+
+
+def is_about_others(group: str) -> bool:
+    return bool(_pattern("others").search(_plain(group)))
 
 
 def is_trial_account(name: str, identifiers: Iterable[str]) -> bool:
     return bool(_pattern("trial").fullmatch(_plain(name))) or any(map(_TRIAL_ACCOUNT.fullmatch, (name, *identifiers)))
 
 
-def is_label(text: str) -> bool:
-    """Such as "Points Possible", "Total 30", "30 students", "Teacher: Ms Lee" or "# section A"."""
+def is_label(text: str, in_full: bool = False) -> bool:
+    """Such as "Points Possible", "Total 30" or, unless `in_full`, "30 students", "Teacher: Ms Lee" and "Group A"."""
     words = "".join(word for word in plain_words(text) if not word.isdecimal())
-    return bool(_pattern("labels").fullmatch(words) or _REMARK.search(text))
+    return bool(_pattern("labels").fullmatch(words) or (not in_full and _REMARK.search(text)))
