@@ -147,7 +147,7 @@ def _write_workbook(file: IO[bytes], table: Table, grades: Grades, words: Words)
     hardest += [[name, share] for name, share in grades.shares.items()]
     _show_table(book.sheet(words("grades.hardest_sheet")), hardest, "0%")
     workbook = book.render()
-    write_workbook(workbook._replace(sheets=[sheet.page for sheet in book.sheets]), file)
+    write_workbook(workbook._replace(sheets=workbook.sheets[: len(book.sheets)]), file)
 
 
 def _show_table(sheet: Sheet, table: Table, number_format: str = "") -> None:

@@ -15,18 +15,18 @@ from xlnn.classroom.key import key_book
 from xlnn.classroom.problems import Drawer
 from xlnn.classroom.roster import read_roster
 from xlnn.classroom.student import Student, told_apart
-from xlnn.classroom.worksheet import student_book
+from xlnn.classroom.worksheet import Worksheets
 from xlnn.errors import XlnnError
 from xlnn.files import Output, PathLike, as_path, drafts_in, explaining, output_path, system_name
 from xlnn.language import Words
 from xlnn.progress import progress
 from xlnn.project import Project
-from xlnn.sheets.book import Book
 from xlnn.spec.describe import describe
 from xlnn.spec.matrices import matrix
 from xlnn.spec.options import Options, apply, listed, parse_options, starting_spec
 from xlnn.spec.resolve import require_sensible, resolve
 from xlnn.spec.schema import DataSpec, QuizSpec, Spec, TrainingSpec, validated
+from xlnn.xlsx.model import Workbook
 from xlnn.xlsx.seal import is_sealed
 from xlnn.xlsx.write import write_workbook
 
@@ -89,14 +89,15 @@ def quiz(
     limits.require(cells, limits.QUIZ_CELLS, "cells for each student to fill", "Use a smaller network or --batch-size.")
     problems = [drawer.problem(number, student) for number, student in enumerate(students)]
     title = given.title or words("quiz.title")
+    worksheets = Worksheets(project.network, title, words, exam)
     with explaining(root), progress(len(students), "file") as bar:
         root.mkdir(parents=True, exist_ok=True)
         # Nothing of an earlier quiz is touched until the new one is whole.
         with drafts_in(root) as drafts:
             for problem, path in zip(problems, result.files, strict=True):
-                _write(student_book(problem, project.network, title, words, exam), drafts / path.name)
+                _write(worksheets.workbook(problem), drafts / path.name)
                 bar(1)
-            _write(key_book(problems, names, project, title, seed), drafts / result.key.name)
+            _write(key_book(problems, names, project, title, seed).render(), drafts / result.key.name)
             earlier = _require_free(result, inputs, force)  # again, as files may have been saved meanwhile
             (root / "students").mkdir(exist_ok=True)
             for path in earlier:
@@ -167,6 +168,6 @@ def _require_class_size(count: object) -> int:
     return count
 
 
-def _write(book: Book, path: Path) -> None:
+def _write(workbook: Workbook, path: Path) -> None:
     with path.open("wb") as file:
-        write_workbook(book.render(), file, seal="quiz")
+        write_workbook(workbook, file, seal="quiz")

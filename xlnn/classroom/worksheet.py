@@ -8,10 +8,12 @@ import numpy as np
 from xlnn.classroom.exercise import Problem, asked, solve
 from xlnn.classroom.practice import Practice
 from xlnn.expr.equation import equation
+from xlnn.expr.evaluate import Values
 from xlnn.expr.node import Block, lift
 from xlnn.language import Words
 from xlnn.network import Network
 from xlnn.nn.scope import Scope
+from xlnn.sheets import theme
 from xlnn.sheets.as_built import any_of
 from xlnn.sheets.book import Book
 from xlnn.sheets.compose import add_description
@@ -19,7 +21,7 @@ from xlnn.sheets.digits import SHORT
 from xlnn.sheets.flow import Card, Flow
 from xlnn.sheets.status import has_moved
 from xlnn.sheets.step import BANDS, band_title, finish_with_diagram, summary_of
-from xlnn.xlsx.model import Rich
+from xlnn.xlsx.model import Rich, Workbook
 
 
 def problem_id(problem: Problem) -> str:
@@ -32,13 +34,33 @@ def rounding_rule(problem: Problem, words: Words) -> str:
     return words("quiz.exact") if problem.decimals is None else words("quiz.rounded", decimals=problem.decimals)
 
 
-def student_book(problem: Problem, network: Network, title: str, words: Words, exam: bool) -> Book:
+class Worksheets:
+    """A class's sheets differ only in their numbers, their names and their rounding, so few are ever laid out."""
+
+    def __init__(self, network: Network, title: str, words: Words, exam: bool) -> None:
+        self.network, self.title, self.words, self.exam = network, title, words, exam
+        self._laid_out: dict[int | None, tuple[Book, list[Block]]] = {}
+
+    def workbook(self, problem: Problem) -> Workbook:
+        if problem.decimals not in self._laid_out:
+            self._laid_out[problem.decimals] = _lay_out(problem, self.network, self.title, self.words, self.exam)
+        book, givens = self._laid_out[problem.decimals]
+        book.values = Values({block: problem.given[block.name] for block in givens})
+        book.sheets[0].write(1, 1, f"{self.title} · {problem.student.label}", theme.TITLE)
+        description = add_description(book, "quiz", student=problem.student.name, problem=problem_id(problem))
+        workbook = book.render()
+        del book.places[description]
+        return workbook
+
+
+def _lay_out(problem: Problem, network: Network, title: str, words: Words, exam: bool) -> tuple[Book, list[Block]]:
+    """The book, and every block in it that holds a given."""
     book = Book(title, words)
     sheet = book.sheet(words("quiz.sheet"))
     sheet.page.one_page = True
     step = solve(Scope(public=True), network, problem.given)
     instructions = f"{summary_of(network, words)} · {words('quiz.fill_in')} {rounding_rule(problem, words)}"
-    score_row = sheet.introduce(f"{title} · {problem.student.label}", instructions)
+    score_row = sheet.introduce(title, instructions)
 
     answers = {block.name: _blank(block) for block in asked(step)}
     for block in step.given.values():
@@ -57,8 +79,7 @@ def student_book(problem: Problem, network: Network, title: str, words: Words, e
     moved = [has_moved(book, answer) for answer in answers.values()]  # marking goes by these frames too
     if practice:
         practice.show_score(score_row, any_of(book, "moved", moved))
-    add_description(book, "quiz", student=problem.student.name, problem=problem_id(problem))
-    return book
+    return book, [*step.given.values(), *(practice.solution.given.values() if practice else ())]
 
 
 def _blank(block: Block) -> Block:

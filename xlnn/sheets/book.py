@@ -55,6 +55,7 @@ class Book:
         self.places: dict[Block, Place] = {}
         self.aliases: dict[str, Block] = {}  # more public names for blocks
         self.backstage = Sheet(self, "xlnn", hidden=True)
+        self._printed: dict[Block, list[Formulas]] = {}
         self._copies: dict[str, int] = {}
         self._backstage_room = Tiers(left=3)  # after the description and the list of names
 
@@ -106,23 +107,29 @@ class Book:
         return names
 
     def render(self) -> Workbook:
+        """It leaves the book as it is, so that the same book can be rendered again with other `values`."""
         names, sheets = self.names(), [*self.sheets, self.backstage]
+        pages = {
+            sheet: replace(sheet.page, cells=[*sheet.page.cells], highlights=[*sheet.page.highlights])
+            for sheet in sheets
+        }
         for block, place in self.places.items():
             if place.is_single and block.public and block.scope:
                 place.sheet.local_names.add(block.name)
         for block, place in self.places.items():
             if place.style is not None:
-                place.sheet.add_cells(block, self._cells(block, place, place.style))
-        for sheet in sheets:
-            sheet.finish()
-        return Workbook(self.title, theme.FONTS[self.words.language], [sheet.page for sheet in sheets], names)
+                pages[place.sheet].cells += place.sheet.styled(block, self._cells(block, place, place.style))
+        for sheet, page in pages.items():
+            sheet.finish(page)
+        return Workbook(self.title, theme.FONTS[self.words.language], [*pages.values()], names)
 
     def _cells(self, block: Block, place: Place, style: Style) -> Cells:
         height, width = block.shape
         values = place.repeats() if place.repeats else self.values[block]
         rows = np.ravel(place.top + np.arange(height))
-        formulas = [_down(family, len(rows), height) for family in self.formulas(block)]
-        return Cells(rows, place.left, values.reshape(-1, width), style, formulas)
+        if block not in self._printed:
+            self._printed[block] = [_down(family, len(rows), height) for family in self.formulas(block)]
+        return Cells(rows, place.left, values.reshape(-1, width), style, self._printed[block])
 
     def formulas(self, block: Block) -> list[Family]:
         return list(families(block.expr, block.tile, self.places[block].sheet.locate))
@@ -179,13 +186,13 @@ class Sheet:
         """Gives one column of a block of constants a style of its own."""
         self._column_styles.setdefault(block, {})[column] = style
 
-    def add_cells(self, block: Block, cells: Cells) -> None:
-        if styles := self._column_styles.get(block):
-            for at in range(block.shape[1]):
-                values, style = cells.values[:, at : at + 1], styles.get(at, cells.style)
-                self.page.cells.append(cells._replace(left=cells.left + at, values=values, style=style))
-        else:
-            self.page.cells.append(cells)
+    def styled(self, block: Block, cells: Cells) -> list[Cells]:
+        if not (styles := self._column_styles.get(block)):
+            return [cells]
+        return [
+            cells._replace(left=cells.left + at, values=cells.values[:, at : at + 1], style=styles.get(at, cells.style))
+            for at in range(block.shape[1])
+        ]
 
     def accept_numbers(self, cells: Expr) -> None:
         self.page.validations.append(Validation(self.book.area(cells), self.book.words("step.type_a_number")))
@@ -208,13 +215,13 @@ class Sheet:
         """The chart is made once every block has its place."""
         self._charts.append(chart)
 
-    def finish(self) -> None:
+    def finish(self, page: Worksheet) -> None:
         for cells, condition, style in self._highlights:
             first = cells[0] if isinstance(cells[0], Block) else cells[0].args[0]
             family = next(families(condition, "cell", partial(self._locate_beside, first)))
             formula = family.pattern % tuple(int(np.ravel(number)[0]) for number in family.numbers)
-            self.page.highlights.append(Highlight([self.book.area(part) for part in cells], formula, style))
-        self.page.charts = [chart() for chart in self._charts]
+            page.highlights.append(Highlight([self.book.area(part) for part in cells], formula, style))
+        page.charts = [chart() for chart in self._charts]
 
     def locate(self, block: Block, window: Window, gap: Gap) -> str | None:
         place = self.book.places.get(block)

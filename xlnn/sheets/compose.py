@@ -35,11 +35,11 @@ def compose(project: Project, predict_rows: int = 0) -> Book:
     return book
 
 
-def add_description(book: Book, kind: str, **contents: Any) -> None:
+def add_description(book: Book, kind: str, **contents: Any) -> Block:
     """JSON, cut into cells. A bar at each end of a cell keeps programs from trimming it or reading it as a number."""
     text = msgspec.json.encode({"format": FORMAT, "kind": kind, **contents}).decode().replace("_x", r"_\u0078")
     pieces = [f"|{text[at : at + CHARACTERS_IN_A_CELL]}|" for at in range(0, len(text), CHARACTERS_IN_A_CELL)]
-    book.backstage.put(Block(DESCRIPTION, column_of(pieces)), 1, 1, Style())
+    return book.backstage.put(Block(DESCRIPTION, column_of(pieces)), 1, 1, Style())
 
 
 def list_hidden_names(book: Book) -> None:
