@@ -8,7 +8,6 @@ from xlnn.columns import Array
 from xlnn.expr.node import TRANSPOSE, Apply, Block, Expr, in_order, lift, operands, rewrite
 from xlnn.expr.primitives import absolute, added, if_error, largest, where
 from xlnn.network import Network
-from xlnn.nn.optimizers import SETTINGS
 from xlnn.nn.scope import Scope
 from xlnn.nn.step import Step, training_step
 
@@ -58,7 +57,8 @@ def agrees(answer: Expr, expected: Expr | float, within: float) -> Expr:
 
 def shows_no_work(step: Step, answer: Expr, within: float) -> Expr:
     """All zeros, or a copy of a given matrix. No problem has such an answer."""
-    givens = [given for name, given in step.given.items() if name not in SETTINGS and given.shape == answer.shape]
+    matrices = (step.given[name] for name in ("X", "Y", *step.network.parameter_names))
+    givens = [given for given in matrices if given.shape == answer.shape]
     return added([agrees(answer, 0, within), *(agrees(answer, given, within) for given in givens)]) > 0
 
 

@@ -69,7 +69,7 @@ def quiz(
     if (count is None) == (roster is None):
         raise XlnnError("Give either --count N or --roster FILE.")
     if roster_file:
-        columns = _roster_columns(written.quiz, name_column, id_column)
+        columns = _roster_columns(written.quiz or QuizSpec(), name_column, id_column)
         students, notes = read_roster(roster_file, *columns, given.sheet, given.encoding)
     elif name_column is not None or id_column is not None:
         raise XlnnError("--name-column and --id-column are for a roster file. Add --roster FILE.")

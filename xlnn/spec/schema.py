@@ -105,7 +105,7 @@ class Spec(Table):
     data: DataSpec = field(default_factory=DataSpec)
     layers: list[LayerSpec] = []
     training: TrainingSpec = field(default_factory=TrainingSpec)
-    quiz: QuizSpec = field(default_factory=QuizSpec)
+    quiz: QuizSpec | None = None
 
 
 _TABLES: dict[str, type[Table]] = {
