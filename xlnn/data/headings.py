@@ -48,7 +48,8 @@ def has_row_names(grid: Grid, header_number: int, headings: list[str], body: lis
     firsts = [text_of(row[0]) for row in body]
     if len(set(firsts)) < len(firsts) or not any(text_of(row[-1]) for row in body):
         return False
-    header, *lines = (grid.first_lines[n - 1] for n in (header_number, *row_numbers[:20]) if n <= len(grid.first_lines))
+    header = "".join(grid.first_lines[header_number - 1 : header_number])
+    lines = [grid.first_lines[number - 1] for number in row_numbers[:20] if number <= len(grid.first_lines)]
     indent = len(header) - len(header.lstrip())
     pairs = list(zip(lines, firsts, strict=False))
     if pairs and all(line[:indent].strip().startswith(first) for line, first in pairs):
