@@ -6,14 +6,14 @@ import re
 import numpy as np
 import openpyxl
 import pytest
-from books import Results, cell, edit
+from books import Results, area, cell, edit
 from student import Student, worked
 
 import xlnn
 from xlnn.nn.activations import ACTIVATIONS
 from xlnn.nn.losses import LOSSES
 from xlnn.nn.optimizers import OPTIMIZERS
-from xlnn.xlsx.engines import libreoffice_convert
+from xlnn.xlsx.engines import libreoffice_convert, recalculated
 
 HIDDEN = [name for name, activation in ACTIVATIONS.items() if activation.slope]
 ENDS = [(loss, output) for loss in LOSSES for output in LOSSES[loss].needs or [*HIDDEN, "softmax"]]
@@ -166,6 +166,22 @@ def test_the_sheet_scores_as_grade_does_and_names_the_cell(exact, tmp_path, engi
     sheet, wrong = Results(path, engine), cell(student.book, "Z_1", 2, 1).coordinate
     assert (sheet.one("score_line"), rows(exact, tmp_path)[0].score) == ("Score: 10 of 11", 10)
     assert (sheet.one("mark_Z_1"), sheet.one("mark_K_1")) == (f"✗ wrong: {wrong}", "✓ follows")
+
+
+def test_only_the_first_wrong_cell_is_shaded(exact, tmp_path, libreoffice):
+    student = Student(exact.files[0])
+    student.hand_in(tmp_path / "a.xlsx", student.work({"Z": lambda z: plus(20, (1, 1))(plus(20, (2, 0))(z))}))
+    book, (_, lines, columns) = student.book, area(student.book, "Z_1")
+    cells = f"{cell(book, 'Z_1').coordinate}:{cell(book, 'Z_1', 2, 1).coordinate}"
+    ((rule,),) = (rule.formula for rule in book.active.conditional_formatting[cells])
+    # An engine does not tell what it shades, so the rule is worked out at the same addresses of a spare sheet.
+    spare, mark = book.create_sheet("Spare"), cell(book, "mark_Z_1").coordinate
+    spare[mark] = f"=Exercise!{mark}"
+    for row, column in itertools.product(lines, columns):
+        spare.cell(row, column, f"=IF({rule},1,0)")
+    book.save(tmp_path / "a.xlsx")
+    with recalculated(tmp_path / "a.xlsx", libreoffice) as read:
+        assert read("Spare", lines, columns) == [0, 0, 0, 1, 0, 0]
 
 
 def test_any_mixture_of_answers_scores_alike_on_the_sheet(rounded, tmp_path):

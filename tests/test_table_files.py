@@ -12,7 +12,7 @@ from tables import CLEAN, HEADER, ROWS, as_text, assert_clean, saved, workbook
 
 import xlnn
 from xlnn.data import limits
-from xlnn.data.cells import parse_number
+from xlnn.data.cells import parse_quantity
 from xlnn.data.selection import load
 from xlnn.errors import XlnnError
 from xlnn.language import Words
@@ -289,6 +289,14 @@ def test_ods_repeats(tmp_path):
     assert SheetValues(ods(tmp_path, row(2, 3, seven) + row(1048574, 16384))).rows("Data") == [[7, 7, 7]] * 2
     with pytest.raises(XlnnError, match="cell XFD1048576 stretches sheet 'Data'"):
         SheetValues(ods(tmp_path, row(1048576, 16384, seven)))
+
+
+def parse_number(cell):
+    """The number, if it has no unit and is not the likes of 1,234, which only its column can settle."""
+    quantity = parse_quantity(cell)
+    if quantity is None or quantity.unit or (quantity.ambiguous and "." not in str(cell)):
+        return None
+    return quantity.value(".")
 
 
 def test_parse_number():

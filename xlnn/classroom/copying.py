@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xlnn.classroom.exercise import DECIMALS, tolerance
+from xlnn.classroom.exercise import DECIMALS, starting_from, tolerance
 from xlnn.classroom.marking import Examiner, Row
 from xlnn.expr.evaluate import Values
 
@@ -14,9 +14,9 @@ class Solutions:
     """Every problem's answers, with the problem as a first axis."""
 
     def __init__(self, examiner: Examiner) -> None:
-        problems, given = examiner.key.problems, examiner.step.given
+        problems = examiner.key.problems
         self.problems = list(problems)
-        each = [Values({block: one.given[name] for name, block in given.items()}) for one in problems.values()]
+        each = [Values(starting_from(examiner.step, one.given)) for one in problems.values()]
         # A mask has too few patterns to tell anything.
         self.blocks = {
             block.name: np.array([one[block] for one in each]) for block in examiner.blocks if not block.whole

@@ -31,6 +31,11 @@ def solve(scope: Scope, network: Network, given: Mapping[str, Array]) -> Step:
     return training_step(scope, network, lambda name: lift(given[name]), one_hot=True)
 
 
+def starting_from(step: Step, given: Mapping[str, Array]) -> dict[Block, Array]:
+    """What sets a step to another problem's numbers, so that one graph serves a whole class."""
+    return {block: given[name] for name, block in step.given.items()}
+
+
 def asked(step: Step) -> list[Block]:
     """Z_max is left out: only a computer needs it."""
     return [block for block in step.computed if block.name != "Z_max"]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from xlnn.classroom.exercise import EXACT, Problem, asked, solve
+from xlnn.classroom.exercise import EXACT, Problem, asked, solve, starting_from
 from xlnn.classroom.key import Key
 from xlnn.classroom.marks import Marks
 from xlnn.classroom.typed import number_in
@@ -95,16 +95,16 @@ class Examiner:
 
     def _mark(self, problem: Problem, found: dict[str, Array], row: Row) -> None:
         rules = self.rules[problem.decimals]
-        given = {block: problem.given[name] for name, block in self.step.given.items()}
+        given = starting_from(self.step, problem.given)
         values = Values(
             given | {cells: found[block.name] for block, cells in self.typed.items() if block.name in found}
         )
         row.marks = {block.name: int(values[earned].item()) for block, earned in rules.earned.items()}
         wrong = [block for block in self.blocks if not values[rules.fits[block]].item()]
         row.wrong_answers = {block.name: as_numbers(values[rules.answers[block]]) for block in wrong}
-        for first in wrong[:1]:
-            reason = next((key for holds, key in rules.mistakes(first) if values[holds].item()), "grades.wrong")
-            row.first_mistake = f"{first.name}: {self.words(reason)}"
+        if wrong:
+            reason = next((key for holds, key in rules.mistakes(wrong[0]) if values[holds].item()), "grades.wrong")
+            row.first_mistake = f"{wrong[0].name}: {self.words(reason)}"
         if invented := next((block for block, holds in rules.invented.items() if values[holds].item()), None):
             row.notes.append(self.words("grades.invented", block=invented.name))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from xlnn.classroom.exercise import DECIMALS, Problem, as_printed, asked, shows_no_work, solve, tolerance
+from xlnn.classroom.exercise import DECIMALS, Problem, as_printed, asked, shows_no_work, solve, starting_from, tolerance
 from xlnn.classroom.student import Student
 from xlnn.columns import Array
 from xlnn.errors import XlnnError
@@ -83,7 +83,7 @@ class Drawer:
         Returns the step's values, if that succeeds.
         """
         for _ in range(REDRAWS):
-            values = Values({block: given[name] for name, block in self.step.given.items()})
+            values = Values(starting_from(self.step, given))
             for one in self.step.passes:
                 if one.z is not one.k and (units := (np.abs(values[one.z]) < 1e-9).any(axis=0)).any():
                     for parameter in (one.w, one.b):
@@ -114,7 +114,7 @@ class Drawer:
 
     def _survives_rounding(self, problem: Problem, decimals: int, answers: dict[Block, Array]) -> bool:
         """Whether a student who rounds at every stage stays near the answers, and never divides by a lost number."""
-        rounded = {block: problem.given[name] for name, block in self.step.given.items()}
+        rounded = starting_from(self.step, problem.given)
         for block, rule in self.rules.items():
             rounded[block] = Values(rounded)[rule].round(decimals)
             if not np.abs(rounded[block] - answers[block]).max() <= DRIFT * max(1, np.abs(answers[block]).max()):

@@ -150,9 +150,8 @@ def _roster_columns(
     given = {"name_column": name_column, "id_column": id_column}
     chosen = validated({key: value for key, value in given.items() if value is not None}, QuizSpec, "Options")
     names = chosen.name_column or written.name_column
-    return names if isinstance(names, list) else listed(
-        str(names)
-    ), written.id_column if id_column is None else chosen.id_column
+    ids = written.id_column if id_column is None else chosen.id_column
+    return (names if isinstance(names, list) else listed(str(names))), ids
 
 
 def _listed(count: int | None, names: Any, words: Words) -> list[Student]:

@@ -11,6 +11,7 @@ from xlnn.expr.primitives import absolute, differs, equal, if_error, modulo, whe
 
 _SPELLINGS = {wide: str(digit) for digit, wide in enumerate("０１２３４５６７８９")}
 _SPELLINGS |= dict.fromkeys("−–—‐－ー▲", "-") | dict.fromkeys(",，．。", ".") | dict.fromkeys(" \u00a0\u3000", "")
+_TO_PLAIN = str.maketrans(_SPELLINGS)
 _PLAIN = reduce(
     lambda text, change: f'SUBSTITUTE({text},"{change[0]}","{change[1]}")', _SPELLINGS.items(), "CLEAN({0})"
 )
@@ -20,7 +21,7 @@ def _number(cell: object) -> float | str:
     """An answer is small, so a comma in it is a decimal mark. TRUE is the 1 that a formula such as Z>0 gives."""
     if isinstance(cell, bool):
         return float(cell)
-    plain = cell.translate(str.maketrans(_SPELLINGS)) if isinstance(cell, str) else cell
+    plain = cell.translate(_TO_PLAIN) if isinstance(cell, str) else cell
     quantity = parse_quantity(plain) or parse_quantity(cell)  # 1,234.5 has both marks
     if quantity is None or quantity.unit not in ("", "%"):
         return ""
@@ -40,8 +41,8 @@ def as_meant(number: Expr, expected: Expr, decimals: int | None) -> Expr:
     """A program with the other decimal mark turns 5,438 into 5438 as it is typed. This turns it back."""
     if decimals not in (None, DECIMALS):
         return number
-    is_thousands = (
-        equal(modulo(number, 1), 0) if decimals else equal(modulo(number, 1), 0) * differs(modulo(number, 10), 0)
-    )
+    is_thousands = equal(modulo(number, 1), 0)
+    if decimals is None:  # nobody types 2,000 for an exact 2
+        is_thousands = is_thousands * differs(modulo(number, 10), 0)
     is_nearer = absolute(number / 1000 - expected) < absolute(number - expected)
     return where(if_error(is_thousands * (absolute(number) >= 1000) * is_nearer, 0), number / 1000, number)

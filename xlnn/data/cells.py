@@ -85,18 +85,6 @@ def parse_quantity(cell: object) -> Quantity | None:
     return Quantity(with_point, with_comma, match["currency"] + match["unit"])
 
 
-def parse_number(cell: object) -> float | None:
-    """The finite number in a cell, or None. 1.234 has a decimal point; 1,234 could be either and gives None."""
-    quantity = parse_quantity(cell)
-    if (
-        quantity is None
-        or quantity.unit
-        or (quantity.ambiguous and "." not in unicodedata.normalize("NFKC", str(cell)))
-    ):
-        return None
-    return quantity.value(".")
-
-
 def _without_accounting(text: str) -> str:
     if _ZERO_AMOUNT.fullmatch(text):
         return text.replace("-", "0").replace(" ", "")

@@ -58,9 +58,9 @@ def read_table(
 def _from_workbook(
     path: Path, find_table: Callable[[Grid], Table], is_the_one: Callable[[Table], bool], sheet: str | int | None
 ) -> Table:
-    from xlnn.data.workbook import Workbook
+    from xlnn.data.workbook import SheetGrids
 
-    book = Workbook(path)
+    book = SheetGrids(path)
     visible = [name for name in book.names if name not in book.hidden]
     hidden = [note("hidden_sheets", sheets=listing(book.hidden))] * bool(book.hidden and sheet is None)
     tables: list[Table] = []

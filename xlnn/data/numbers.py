@@ -86,9 +86,10 @@ def written_numbers(table: Table, index: int, table_mark: Mark) -> Numbers:
 
     own_mark = "" if table_mark.stated else _mark_of(quantities.values())
     mark, doubt = own_mark or table_mark.sign, None
+    divisor = 100 if unit == "%" else 1
 
     def example(cell: object) -> dict[str, str]:
-        value = quantities[cell].value(mark) / (100 if unit == "%" else 1)
+        value = quantities[cell].value(mark) / divisor
         address = table.address(list(cells).index(cell), index)
         return {"column": name, "text": text_of(cell), "cell": address, "value": f"{value:.15g}"}
 
@@ -111,7 +112,6 @@ def written_numbers(table: Table, index: int, table_mark: Mark) -> Numbers:
     if accounting := next((cell for cell in quantities if NEGATIVE.fullmatch(text_of(cell))), None):
         notes.append(note("negatives", **example(accounting)))
 
-    divisor = 100 if unit == "%" else 1
     values = {cell: quantity.value(mark) / divisor for cell, quantity in quantities.items()}
     return Numbers(np.array([values.get(cell, np.nan) for cell in cells]), notes, doubt)
 

@@ -13,7 +13,7 @@ from xlnn.data import limits
 from xlnn.data.notes import note
 from xlnn.data.table import NO_RESULT, Grid
 from xlnn.errors import XlnnError
-from xlnn.xlsx.ods import OdsPackage
+from xlnn.xlsx.ods import OdsPackage, read_package
 from xlnn.xlsx.read import Package
 from xlnn.xlsx.values import Box, Position, SheetValues, cell_address
 
@@ -24,15 +24,14 @@ _REFERENCE = re.compile(r"(?<![!\w$])\$?[A-Z]{1,3}\$?\d+")  # to the same sheet
 _ERRORS_OF_THE_DATA = ("#DIV/0!", "#N/A", "#NUM!")  # any other may mean that the engine lacks a feature
 
 
-class Workbook:
+class SheetGrids:
     def __init__(self, path: Path) -> None:
         self.path, self._values = path, SheetValues(path)
         self.names, self.hidden = self._values.names, self._values.hidden
 
     @cached_property
     def _package(self) -> Package | OdsPackage | None:
-        kinds: dict[str, type[Package | OdsPackage]] = {"xlsx": Package, "ods": OdsPackage}
-        return kinds[self._values.format](self.path) if self._values.format in kinds else None
+        return None if self._values.format == "xls" else read_package(self.path)
 
     def grid(self, sheet: str) -> Grid:
         source = f"{self.path} (sheet {sheet!r})" if len(self.names) > 1 else str(self.path)

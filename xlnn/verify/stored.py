@@ -11,10 +11,9 @@ from xlnn.columns import Array
 from xlnn.errors import XlnnError
 from xlnn.sheets.compose import DESCRIPTION, FORMAT
 from xlnn.xlsx.model import Area, sheet_prefix
-from xlnn.xlsx.ods import OdsPackage
+from xlnn.xlsx.ods import read_package
 from xlnn.xlsx.read import Package
 from xlnn.xlsx.saved import Cells, stored_cells
-from xlnn.xlsx.values import open_package
 
 
 class Spot(NamedTuple):
@@ -40,11 +39,10 @@ class Spot(NamedTuple):
 class Stored:
     def __init__(self, path: Path, may_be_ods: bool = False) -> None:
         self.path, self.cells = path, stored_cells(path)
-        with open_package(path) as package:
-            self.is_xlsx = "content.xml" not in package.namelist()
+        self.package = read_package(path)
+        self.is_xlsx = isinstance(self.package, Package)
         if not (self.is_xlsx or may_be_ods):
             raise XlnnError(f"{path} is an .ods file. Save it as .xlsx.")
-        self.package = Package(path) if self.is_xlsx else OdsPackage(path)
         description = self._find_description()
         self.hidden_sheet = description.sheet
         self.names = self.package.listed_names(description.sheet) | self.package.names

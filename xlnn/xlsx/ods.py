@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from io import BytesIO
 from itertools import product
 from pathlib import Path
 from xml.etree import ElementTree
@@ -10,8 +11,8 @@ import numpy as np
 
 from xlnn.columns import Array
 from xlnn.xlsx.model import Area
-from xlnn.xlsx.read import area_of
-from xlnn.xlsx.values import MAX_SHEET_AREA, Box, Position, open_package, reading
+from xlnn.xlsx.read import Package, area_of
+from xlnn.xlsx.values import MAX_SHEET_AREA, Box, Position, is_ods, open_package, reading
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _QUOTED_OR_NOT = r"'(?:[^']|'')*'|[^.:'$\[\]]*"
@@ -35,7 +36,7 @@ class OdsPackage:
             if not any(sign in xml for sign in _WORTH_PARSING):
                 return
             row, references = 1, {}
-            for event, element in ElementTree.iterparse(package.open("content.xml"), ("start", "end")):
+            for event, element in ElementTree.iterparse(BytesIO(xml), ("start", "end")):
                 match event, element.tag.removeprefix(_TABLE):
                     case "start", "table":
                         self.sheets.append(element.get(f"{_TABLE}name", ""))
@@ -77,6 +78,12 @@ class OdsPackage:
 
     def totals_rows(self, sheet: str) -> set[int]:
         return set()
+
+
+def read_package(path: Path) -> Package | OdsPackage:
+    with open_package(path) as package:
+        kind = OdsPackage if is_ods(package) else Package
+    return kind(path)
 
 
 def _count(element: ElementTree.Element, attribute: str) -> int:

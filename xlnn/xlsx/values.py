@@ -49,7 +49,7 @@ class SheetValues:
             self.format = "xls"
             if not _is_xls(path):
                 with open_package(path) as package:
-                    self.format = "ods" if "content.xml" in package.namelist() else "xlsx"
+                    self.format = "ods" if is_ods(package) else "xlsx"
                     if self.format == "ods":  # it is loaded whole, so check it now
                         for name, cells in _ods_row_ends(package).items():
                             _check_area(path, name, cells)
@@ -98,6 +98,10 @@ def open_package(path: Path) -> zipfile.ZipFile:
             "Copy the sheets you need into a new workbook."
         )
     return package
+
+
+def is_ods(package: zipfile.ZipFile) -> bool:
+    return "content.xml" in package.namelist()
 
 
 def cell_address(row: int, column: int) -> str:

@@ -74,9 +74,9 @@ def _name_columns(found: dict[str, list[int]], texts: list[list[str]]) -> list[i
 
 def _unheaded_names(texts: list[list[str]], emails: list[int], ids: list[int]) -> list[int]:
     """The only column that has words, if those look like names."""
-    texty = [index for index, cells in enumerate(texts) if index not in emails + ids and _mostly(cells, _WORDS)]
     if len(texts) == 1:
         return [0]
+    texty = [index for index, cells in enumerate(texts) if index not in emails + ids and _mostly(cells, _WORDS)]
     if emails[:1] == [2] and not texts[2][0] and texty[:2] == [0, 1]:
         return [0, 1]  # Google Classroom's copy to Sheets has titles in place of headings
     texty = [index for index in texty if not _mostly(texts[index], _NUMBER)]
