@@ -9,7 +9,7 @@ from measure import best, megabytes, row, table
 from networks import RUNS, project_of
 
 import xlnn
-from xlnn.sheets.compose import compose
+from xlnn.sheets.books.compose import compose
 from xlnn.xlsx.model import Style, Worksheet
 
 Call = tuple[str, tuple[Any, ...], Style, tuple[Any, ...]]  # a method, and its arguments around the format

@@ -3,8 +3,8 @@
 from typing import Any
 
 from xlnn.project import Project
-from xlnn.spec.options import apply, parse_options, starting_spec
-from xlnn.spec.resolve import resolve
+from xlnn.project.options import apply, parse_options, starting_spec
+from xlnn.project.resolve import resolve
 
 RUNS: dict[str, dict[str, Any]] = {
     "Iris 4-3-4-3, 1,000 steps of 10": {"template": "iris", "steps": 1000},

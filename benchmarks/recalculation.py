@@ -13,7 +13,7 @@ from xlsxwriter.utility import xl_rowcol_to_cell
 import xlnn
 from xlnn.expr.evaluate import Values
 from xlnn.project import Project
-from xlnn.training import Table
+from xlnn.training.run import EncodedData
 from xlnn.xlsx.engines import libreoffice_command
 
 UNO_PYTHON = os.environ.get("UNO_PYTHON", "/usr/bin/python3")  # one that can import LibreOffice's uno module
@@ -47,7 +47,7 @@ def columns(grid: Grid) -> Grid:
 
 def write_scalar(project: Project, path: Path) -> None:
     """ReLU, softmax, mean cross-entropy and gradient descent, as one would lay them out by hand."""
-    rows, values, depth = Table(project), Values(), len(project.network.layers)
+    rows, values, depth = EncodedData(project), Values(), len(project.network.layers)
     with xlsxwriter.Workbook(path) as book:
         cells = Scalars(book.add_worksheet("Training"))
         cells.put([[project.network.start[name].item() for name in ("lr", "weight_decay")]])

@@ -13,7 +13,7 @@ from sklearn.datasets import load_iris
 from sklearn.neural_network import MLPClassifier
 
 import xlnn
-from xlnn.verify.stored import Stored
+from xlnn.saved.saved_workbook import SavedWorkbook
 from xlnn.xlsx.engines import libreoffice_convert
 
 PICTURES = Path(__file__).parent / "pictures"
@@ -22,7 +22,7 @@ WIDTH = 1300
 
 def draw(name: str, book: Path, sheet: int, last_cell: str, **typed: object) -> None:
     """The top left of a sheet, counted from 0, after typing matrices into named blocks."""
-    stored, edited = Stored(book), book.with_name("edited.xlsx")
+    stored, edited = SavedWorkbook(book), book.with_name("edited.xlsx")
     titles = ironcalc.load_from_xlsx(str(book)).get_worksheets_properties()
     corner = re.sub(r"(\D+)(\d+)", r"$\1$\2", last_cell)
     areas = "".join(
@@ -47,7 +47,7 @@ def draw(name: str, book: Path, sheet: int, last_cell: str, **typed: object) -> 
 
 
 def answers_with_the_mask_forgotten(book: Path) -> dict[str, object]:
-    stored = Stored(book)
+    stored = SavedWorkbook(book)
     names = ("Z_1", "K_1", "Output", "J", "G_out", "G_2", "sigma_prime_1")
     answers = {name: np.array(stored.numbers(f"solution_{name}", None, stored.cells)) for name in names}
     return answers | {"G_temp_1": answers["G_out"] @ np.array(stored.numbers("W_2", None, stored.cells)).T}

@@ -10,7 +10,7 @@ from openpyxl.utils import range_boundaries
 
 from xlnn.xlsx import engines
 from xlnn.xlsx.engines import recalculated
-from xlnn.xlsx.saved import stored_cells
+from xlnn.xlsx.saved_values import stored_cells
 
 ERROR = re.compile(r"#[A-Z/0]+[!?A]$")
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from xlnn.nn.activations import ACTIVATIONS
 from xlnn.nn.optimizers import OPTIMIZERS
-from xlnn.spec.resolve import resolve
-from xlnn.spec.schema import Spec, validated
+from xlnn.project.resolve import resolve
+from xlnn.project.schema import Spec, validated
 
 HIDDEN = [name for name, activation in ACTIVATIONS.items() if activation.slope]
 

@@ -128,9 +128,13 @@ def test_damaged_workbooks(tmp_path, out, options):
         victim = chance.choice(["xl/workbook.xml", "xl/workbook.xml", sheets[-1], chance.choice(sheets)])
 
         def change(name, xml, victim=victim):
-            spots = list(re.finditer(rb"\w+", xml[:6000])) if name == victim else []
-            for spot in chance.sample(spots, min(len(spots), 1)):
-                xml = xml[: spot.start()] + chance.choice([b"", b"0", b"7", b"99999999", b"X"]) + xml[spot.end() :]
+            locations = list(re.finditer(rb"\w+", xml[:6000])) if name == victim else []
+            for location in chance.sample(locations, min(len(locations), 1)):
+                xml = (
+                    xml[: location.start()]
+                    + chance.choice([b"", b"0", b"7", b"99999999", b"X"])
+                    + xml[location.end() :]
+                )
             return xml
 
         patch(out, damaged, change)

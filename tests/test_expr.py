@@ -3,7 +3,7 @@ import pytest
 
 from xlnn.expr.equation import equation
 from xlnn.expr.evaluate import Values
-from xlnn.expr.formula import LARGEST_PRODUCT, families
+from xlnn.expr.formula import LARGEST_PRODUCT, formula_columns
 from xlnn.expr.node import Block, lift
 from xlnn.expr.primitives import square
 from xlnn.expr.text import sentence
@@ -28,7 +28,7 @@ def by_name(block, window, gap):
     ],
 )
 def test_three_readings_of_one_expression(expr, formula, label, value):
-    (family,) = families(expr, "array", by_name)
+    (family,) = formula_columns(expr, "array", by_name)
     assert family.pattern == formula
     assert equation(Block("D", expr, "D")) == f"D = {label}"
     assert (Values()[expr] == value).all()
@@ -36,14 +36,14 @@ def test_three_readings_of_one_expression(expr, formula, label, value):
 
 def test_a_tall_product_is_cut_into_runs_of_rows():
     tall = Block("T", lift(np.ones((6000, 2))))
-    parts = list(families(tall @ A, "array", by_name))
+    parts = list(formula_columns(tall @ A, "array", by_name))
     assert max(part.shape[0] * part.shape[1] for part in parts) <= LARGEST_PRODUCT
     assert sorted(row + at for part in parts for row in part.rows for at in range(part.shape[0])) == list(range(6000))
 
 
 def test_long_text_and_quotes_stay_text():
     text = 'say "100%" ' + "x" * 300
-    (family,) = families(sentence("{a}{b}", a=text, b=A[0, 0]), "cell", by_name)
+    (family,) = formula_columns(sentence("{a}{b}", a=text, b=A[0, 0]), "cell", by_name)
     formula = family.pattern % ()
     assert formula.startswith('("say ""100%"" x')
     assert max(map(len, formula.split("&"))) < 260

@@ -12,7 +12,7 @@ from tables import CLEAN, HEADER, ROWS, as_text, assert_clean, saved, workbook
 
 import xlnn
 from xlnn.data import limits
-from xlnn.data.cells import parse_quantity
+from xlnn.data.read.cells import parse_quantity
 from xlnn.data.selection import load
 from xlnn.errors import XlnnError
 from xlnn.language import Words

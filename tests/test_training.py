@@ -4,9 +4,9 @@ from books import Results, close, edit, uncached
 
 import xlnn
 from xlnn import reference
-from xlnn.spec.options import apply, parse_options, starting_spec
-from xlnn.spec.resolve import resolve
-from xlnn.training import advance
+from xlnn.project.options import apply, parse_options, starting_spec
+from xlnn.project.resolve import resolve
+from xlnn.training.run import advance
 
 FINAL = [f"{letter}_{layer}_final" for letter in "Wb" for layer in (1, 2, 3)]
 

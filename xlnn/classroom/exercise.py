@@ -7,7 +7,7 @@ from xlnn.classroom.student import Student
 from xlnn.columns import Array
 from xlnn.expr.node import TRANSPOSE, Apply, Block, Expr, in_order, lift, operands, rewrite
 from xlnn.expr.primitives import absolute, added, if_error, largest, where
-from xlnn.network import Network
+from xlnn.nn.network import Network
 from xlnn.nn.scope import Scope
 from xlnn.nn.step import Step, training_step
 

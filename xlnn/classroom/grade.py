@@ -17,10 +17,10 @@ from xlnn.errors import XlnnError
 from xlnn.files import PathLike, as_path, new_output
 from xlnn.language import Words
 from xlnn.progress import progress
-from xlnn.sheets import theme
-from xlnn.sheets.book import Book, Sheet
-from xlnn.spec.options import parse_options
-from xlnn.verify.stored import Stored
+from xlnn.project.options import parse_options
+from xlnn.saved.saved_workbook import SavedWorkbook
+from xlnn.sheets.layout import theme
+from xlnn.sheets.layout.book import Book, Sheet
 from xlnn.xlsx.write import write_workbook
 
 Table = list[list[str | float | None]]
@@ -100,7 +100,7 @@ def _report_others_work(examiner: Examiner, rows: list[Row], by_problem: dict[st
 def _is_from_xlnn(path: Path) -> bool:
     """A student's file or a key, which grades must never replace."""
     try:
-        return Stored(path).kind in ("quiz", "key")
+        return SavedWorkbook(path).kind in ("quiz", "key")
     except XlnnError:
         return False
 

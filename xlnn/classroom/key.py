@@ -11,21 +11,21 @@ from xlnn.classroom.student import Student
 from xlnn.classroom.worksheet import problem_id, rounding_rule
 from xlnn.errors import XlnnError
 from xlnn.language import Words
-from xlnn.network import Network
+from xlnn.nn.network import Network
 from xlnn.nn.scope import Scope
 from xlnn.nn.step import training_step
 from xlnn.project import Project
-from xlnn.sheets import theme
-from xlnn.sheets.book import Book
-from xlnn.sheets.compose import add_description, list_hidden_names
-from xlnn.sheets.digits import SHORT, USUAL
-from xlnn.sheets.flow import Flow
-from xlnn.sheets.step import show_bands, summary_of
-from xlnn.spec.describe import describe
-from xlnn.spec.resolve import resolve
-from xlnn.spec.schema import Spec, validated
-from xlnn.training import starting_values
-from xlnn.verify.stored import Stored
+from xlnn.project.describe import describe
+from xlnn.project.resolve import resolve
+from xlnn.project.schema import Spec, validated
+from xlnn.saved.saved_workbook import SavedWorkbook
+from xlnn.sheets.books.compose import add_description, list_hidden_names
+from xlnn.sheets.layout import theme
+from xlnn.sheets.layout.book import Book
+from xlnn.sheets.layout.digits import SHORT, USUAL
+from xlnn.sheets.layout.flow import Flow
+from xlnn.sheets.pages.step_sheet import show_bands, summary_of
+from xlnn.training.run import starting_values
 
 
 class Entry(msgspec.Struct, omit_defaults=True):
@@ -84,7 +84,7 @@ def key_book(problems: list[Problem], files: list[str], project: Project, title:
 
 
 def read_key(path: Path) -> Key:
-    stored = Stored(path)
+    stored = SavedWorkbook(path)
     if stored.kind != "key":
         raise XlnnError(f"{path} is not a quiz's key. Give the key.xlsx that `xlnn quiz` wrote.")
     project = resolve(validated(stored.description.get("network", {}), Spec, f"The description in {path}"), "steps")
@@ -105,7 +105,7 @@ def read_key(path: Path) -> Key:
     return Key(project.network, project.language, problems)
 
 
-def _name(stored: Stored, number: int, name: str) -> str:
+def _name(stored: SavedWorkbook, number: int, name: str) -> str:
     """A given's name in the whole key or, if that hidden one has been lost, on its own sheet."""
     hidden = f"{_scope(number)}_{name}"
     return hidden if hidden in stored.names else f"{number}!{name}"

@@ -18,10 +18,10 @@ from xlnn.expr.evaluate import Values, as_numbers
 from xlnn.expr.node import Block, lift
 from xlnn.language import Words
 from xlnn.nn.scope import Scope
-from xlnn.verify.stored import Spot, Stored
+from xlnn.saved.saved_workbook import Location, SavedWorkbook
 from xlnn.xlsx.engines import default_engine, recalculated
 from xlnn.xlsx.model import Area
-from xlnn.xlsx.saved import Cells
+from xlnn.xlsx.saved_values import CellReader
 
 
 @dataclass
@@ -56,32 +56,36 @@ class Examiner:
     def mark_file(self, path: Path, shown: str) -> Row:
         row = Row(file=shown)
         try:
-            self._mark_workbook(Stored(path, may_be_ods=True), row)
+            self._mark_workbook(SavedWorkbook(path, may_be_ods=True), row)
         except XlnnError as error:
             row.notes.append(self.words("grades.unreadable", cause=str(error).replace(str(path), shown)))
         return row
 
-    def _mark_workbook(self, stored: Stored, row: Row) -> None:
+    def _mark_workbook(self, stored: SavedWorkbook, row: Row) -> None:
         identity = str(stored.description.get("problem"))
         if stored.kind != "quiz" or identity not in self.key.problems:
             row.notes.append(self.words("grades.other_quiz", student=stored.description.get("student", "?")))
             return
         problem = self.key.problems[identity]
         row.student, row.id, row.problem = problem.student.name, problem.student.id, identity
-        spots: dict[str, Spot] = {}
+        locations: dict[str, Location] = {}
         for block in [*self.step.given.values(), *self.blocks]:
             try:
-                spots[block.name] = _answer_cells(stored, block)
+                locations[block.name] = _answer_cells(stored, block)
             except XlnnError:
                 row.notes.append(self.words("grades.block_lost", block=block.name))
-        with_formulas = [(spot, formulas) for spot in spots.values() if (formulas := stored.has_formula(spot)).any()]
-        has_no_results = any((formulas & (spot.read(stored.cells) == "")).any() for spot, formulas in with_formulas)
+        with_formulas = [
+            (location, formulas) for location in locations.values() if (formulas := stored.has_formula(location)).any()
+        ]
+        has_no_results = any(
+            (formulas & (location.read(stored.cells) == "")).any() for location, formulas in with_formulas
+        )
         with (
             recalculated(stored.path, default_engine())
             if has_no_results and stored.is_xlsx
             else nullcontext(stored.cells) as cells
         ):
-            found = {name: spot.read(cells) for name, spot in spots.items()}
+            found = {name: location.read(cells) for name, location in locations.items()}
             if with_formulas and (peeks := _cells_that_read_the_solution(stored, cells)):
                 row.notes.append(self.words("grades.reads_solution", cells=listing(peeks, most=6)))
         changed = [
@@ -109,11 +113,11 @@ class Examiner:
             row.notes.append(self.words("grades.invented", block=invented.name))
 
 
-def _answer_cells(stored: Stored, block: Block) -> Spot:
+def _answer_cells(stored: SavedWorkbook, block: Block) -> Location:
     """The cells under the block's labels. Its name follows a cut and paste, perhaps onto another block's cells."""
     frame, named = stored.names.get(f"{block.name}_frame"), stored.names.get(block.name)
     if frame and frame.height > block.shape[0] and frame.width > block.shape[1]:
-        whole, (height, width) = Spot.of(frame), block.shape
+        whole, (height, width) = Location.of(frame), block.shape
         own = whole._replace(rows=whole.rows[-height:], columns=whole.columns[-width:])
         # An answer that was only dragged aside leaves its own cells empty, and is then read where it is.
         if not named or (named.corner != frame.corner and (own.read(stored.cells) != "").any()):
@@ -121,13 +125,13 @@ def _answer_cells(stored: Stored, block: Block) -> Spot:
     return stored.find(block.name, block.shape)
 
 
-def _cells_that_read_the_solution(stored: Stored, cells: Cells) -> list[str]:
+def _cells_that_read_the_solution(stored: SavedWorkbook, cells: CellReader) -> list[str]:
     """Anywhere, since an answer may go through a spare cell. The sheet's own formulas read it too, but give words."""
     hidden = stored.hidden_sheet
     solution = re.compile(rf"\b{re.escape(hidden)}'?[!.]", re.IGNORECASE)
     names = {name.lower() for name, area in stored.names.items() if area and area.sheet == hidden}
     return [
-        Spot.of(Area(sheet, row, column)).address((0, 0))
+        Location.of(Area(sheet, row, column)).address((0, 0))
         for sheet in stored.package.sheets
         if sheet != hidden
         for (row, column), formula in stored.package.formulas(sheet).items()

@@ -10,10 +10,10 @@ from xlnn.expr.primitives import added, count_filled, count_numbers, equal, is_b
 from xlnn.expr.text import first_case, sentence, starts_with
 from xlnn.nn.scope import Scope
 from xlnn.nn.step import Step
-from xlnn.sheets import theme
-from xlnn.sheets.as_built import any_of
-from xlnn.sheets.book import Sheet
-from xlnn.sheets.status import first_of, show_status
+from xlnn.sheets.guards.as_built import any_of
+from xlnn.sheets.guards.status import first_of, show_status
+from xlnn.sheets.layout import theme
+from xlnn.sheets.layout.book import Sheet
 from xlnn.xlsx.model import Area, Style
 
 MARK = Style(colour=theme.FAINT, size=9, bold=True)

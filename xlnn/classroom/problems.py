@@ -10,9 +10,9 @@ from xlnn.columns import Array
 from xlnn.errors import XlnnError
 from xlnn.expr.evaluate import Values
 from xlnn.expr.node import Block
-from xlnn.network import Network
+from xlnn.nn.network import Network
 from xlnn.nn.scope import Scope
-from xlnn.sheets.digits import is_short
+from xlnn.sheets.layout.digits import is_short
 
 DECIMALS_OF_SQUARES = 6  # an optimizer that keeps squared gradients has tiny numbers
 CHOOSY_TRIES, TRIES = 400, 4000
@@ -22,7 +22,7 @@ DRIFT = 0.1  # of an answer's size: how far rounding at every stage may take it
 BOUNDED = ("sigmoid", "tanh", "softmax")
 
 
-class Drawer:
+class ProblemMaker:
     """Each problem's answers differ from all the earlier ones'."""
 
     def __init__(self, network: Network, samples: int, seed: int) -> None:

@@ -12,20 +12,20 @@ import numpy as np
 from xlnn import limits
 from xlnn.classroom.exercise import asked
 from xlnn.classroom.key import key_book
-from xlnn.classroom.problems import Drawer
+from xlnn.classroom.problems import ProblemMaker
 from xlnn.classroom.roster import read_roster
 from xlnn.classroom.student import Student, told_apart
 from xlnn.classroom.worksheet import Worksheets
 from xlnn.errors import XlnnError
 from xlnn.files import Output, PathLike, as_path, drafts_in, explaining, output_path, system_name
 from xlnn.language import Words
+from xlnn.nn.matrices import matrix
 from xlnn.progress import progress
 from xlnn.project import Project
-from xlnn.spec.describe import describe
-from xlnn.spec.matrices import matrix
-from xlnn.spec.options import Options, apply, listed, parse_options, starting_spec
-from xlnn.spec.resolve import require_sensible, resolve
-from xlnn.spec.schema import DataSpec, QuizSpec, Spec, TrainingSpec, validated
+from xlnn.project.describe import describe
+from xlnn.project.options import Options, apply, listed, parse_options, starting_spec
+from xlnn.project.resolve import require_sensible, resolve
+from xlnn.project.schema import DataSpec, QuizSpec, Spec, TrainingSpec, validated
 from xlnn.xlsx.model import Workbook
 from xlnn.xlsx.seal import is_sealed
 from xlnn.xlsx.write import write_workbook
@@ -84,10 +84,10 @@ def quiz(
     result = Quiz(root / "key.xlsx", [root / "students" / system_name(name) for name in names], seed, notes)
     _require_free(result, inputs, force)
 
-    drawer = Drawer(project.network, project.schedule.batch_size, seed)
-    cells = sum(block.size for block in asked(drawer.step))
+    maker = ProblemMaker(project.network, project.schedule.batch_size, seed)
+    cells = sum(block.size for block in asked(maker.step))
     limits.require(cells, limits.QUIZ_CELLS, "cells for each student to fill", "Use a smaller network or --batch-size.")
-    problems = [drawer.problem(number, student) for number, student in enumerate(students)]
+    problems = [maker.problem(number, student) for number, student in enumerate(students)]
     title = given.title or words("quiz.title")
     worksheets = Worksheets(project.network, title, words, exam)
     with explaining(root), progress(len(students), "file") as bar:

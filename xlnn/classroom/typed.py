@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 
 from xlnn.classroom.exercise import DECIMALS
-from xlnn.data.cells import parse_quantity
+from xlnn.data.read.cells import parse_quantity
 from xlnn.expr.node import Expr, Primitive
 from xlnn.expr.primitives import absolute, differs, equal, if_error, modulo, where
 

@@ -11,16 +11,16 @@ from xlnn.expr.equation import equation
 from xlnn.expr.evaluate import Values
 from xlnn.expr.node import Block, lift
 from xlnn.language import Words
-from xlnn.network import Network
+from xlnn.nn.network import Network
 from xlnn.nn.scope import Scope
-from xlnn.sheets import theme
-from xlnn.sheets.as_built import any_of
-from xlnn.sheets.book import Book
-from xlnn.sheets.compose import add_description
-from xlnn.sheets.digits import SHORT
-from xlnn.sheets.flow import Card, Flow
-from xlnn.sheets.status import has_moved
-from xlnn.sheets.step import BANDS, band_title, finish_with_diagram, summary_of
+from xlnn.sheets.books.compose import add_description
+from xlnn.sheets.guards.as_built import any_of
+from xlnn.sheets.guards.status import has_moved
+from xlnn.sheets.layout import theme
+from xlnn.sheets.layout.book import Book
+from xlnn.sheets.layout.digits import SHORT
+from xlnn.sheets.layout.flow import Card, Flow
+from xlnn.sheets.pages.step_sheet import BANDS, band_title, finish_with_diagram, summary_of
 from xlnn.xlsx.model import Rich, Workbook
 
 

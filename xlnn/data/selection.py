@@ -6,15 +6,15 @@ from os import PathLike
 
 from xlnn.columns import Array, Column, Note
 from xlnn.data import limits
-from xlnn.data.fields import read_field
-from xlnn.data.files import read_table
-from xlnn.data.inputs import as_requested, choose_inputs
-from xlnn.data.layout import find_table
-from xlnn.data.memory import table_from, with_target
+from xlnn.data.infer.fields import read_field
+from xlnn.data.infer.inputs import as_requested, choose_inputs
+from xlnn.data.infer.target import TASKS, choose_target
 from xlnn.data.notes import listing, note, rows_note
-from xlnn.data.numbers import decimal_mark
-from xlnn.data.table import Table, heading_of
-from xlnn.data.target import TASKS, choose_target
+from xlnn.data.read.layout import find_table
+from xlnn.data.read.memory import table_from, with_target
+from xlnn.data.read.numbers import decimal_mark
+from xlnn.data.read.table import Table, heading_of
+from xlnn.data.read.table_files import read_table
 from xlnn.errors import XlnnError, suggest
 from xlnn.files import as_path
 

@@ -35,7 +35,7 @@ Locate = Callable[[Block, Window, Gap], str | None]  # a block's name or address
 
 
 @dataclass(frozen=True)
-class Family:
+class FormulaColumn:
     """The formulas of the tiles that lie one under another in a block."""
 
     rows: Array  # where each tile starts in the block
@@ -45,11 +45,11 @@ class Family:
     numbers: list[Array | int]  # for each gap
 
 
-def families(expr: Expr, tile: Tile, locate: Locate, top: int = 0, left: int = 0) -> Iterator[Family]:
+def formula_columns(expr: Expr, tile: Tile, locate: Locate, top: int = 0, left: int = 0) -> Iterator[FormulaColumn]:
     """The formulas of a block that holds `expr`. Its constant parts have none."""
     if isinstance(expr, Stack):
         for part in expr.args:
-            yield from families(part, tile, locate, top, left)
+            yield from formula_columns(part, tile, locate, top, left)
             top, left = (top, left + part.shape[1]) if expr.axis else (top + part.shape[0], left)
         return
     if isinstance(expr, Constant):
@@ -98,11 +98,11 @@ class _Printer:
         self.numbers: list[Array | int] = []
         self.widest_product = 0
 
-    def family(self, expr: Expr, rows: Span, columns: Span, top: int, left: int) -> Family:
+    def family(self, expr: Expr, rows: Span, columns: Span, top: int, left: int) -> FormulaColumn:
         spelled = self.spell(expr, (rows, columns))
         logical = isinstance(expr, Apply) and expr.primitive.logical
         pieces = (f"IF({spelled.text},1,0)" if logical else spelled.text).replace("%", "%%").split(_MARK)
-        return Family(
+        return FormulaColumn(
             rows=np.atleast_1d(rows.start) + top,
             column=int(columns.start) + left,
             shape=(rows.length, columns.length),

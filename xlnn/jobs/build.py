@@ -12,14 +12,14 @@ from xlnn.expr.evaluate import as_numbers
 from xlnn.files import Output, PathLike, as_path, output_path
 from xlnn.language import Words
 from xlnn.project import Project
+from xlnn.project.describe import describe
+from xlnn.project.options import Options, apply, parse_options, starting_spec
+from xlnn.project.resolve import require_sensible, resolve
+from xlnn.project.schema import Spec
 from xlnn.resources import TEMPLATES
-from xlnn.sheets.book import Book
-from xlnn.sheets.compose import compose
-from xlnn.spec.describe import describe
-from xlnn.spec.options import Options, apply, parse_options, starting_spec
-from xlnn.spec.resolve import require_sensible, resolve
-from xlnn.spec.schema import Spec
-from xlnn.training import EXPLODED, advance, diverged, live_steps, require_finite
+from xlnn.sheets.books.compose import compose
+from xlnn.sheets.layout.book import Book
+from xlnn.training.run import EXPLODED, advance, diverged, live_steps, require_finite
 from xlnn.xlsx.seal import is_sealed
 from xlnn.xlsx.write import write_workbook
 
@@ -103,7 +103,7 @@ def _outcome(project: Project, book: Book, out: Path) -> Built:
     words, schedule = Words(), project.schedule
     notes = worded(project.data.notes)
     if project.kind == "training":
-        from xlnn.sheets.summary import liveness
+        from xlnn.sheets.pages.summary import liveness
 
         notes.append(liveness(project, words))
         notes += [words("summary.edits_partly")] if schedule.steps_done else []

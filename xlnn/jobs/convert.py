@@ -10,9 +10,9 @@ from xlnn.errors import XlnnError
 from xlnn.files import PathLike, as_path, new_output, readable
 from xlnn.jobs.build import Built, save
 from xlnn.language import Words
-from xlnn.spec.options import listed, parse_options
-from xlnn.spec.resolve import resolve
-from xlnn.spec.schema import Cell, ColumnSpec, DataSpec, LayerSpec, Spec
+from xlnn.project.options import listed, parse_options
+from xlnn.project.resolve import resolve
+from xlnn.project.schema import Cell, ColumnSpec, DataSpec, LayerSpec, Spec
 
 
 def convert(

@@ -14,8 +14,8 @@ from xlnn.expr.evaluate import Values, as_text
 from xlnn.files import PathLike, as_path, new_output
 from xlnn.nn.encoding import Encoding
 from xlnn.project import Project
-from xlnn.spec.describe import describe
-from xlnn.training import live_steps
+from xlnn.project.describe import describe
+from xlnn.training.run import live_steps
 from xlnn.verify.trained import read_trained
 
 

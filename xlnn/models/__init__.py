@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from xlnn.errors import XlnnError
+from xlnn.models.fitted import Dense, Model
 from xlnn.models.formats import libraries_of, refuse_other_file, refuse_other_object
-from xlnn.models.model import Dense, Model
 
 __all__ = ["Dense", "Model", "load"]
 

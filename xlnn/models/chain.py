@@ -7,7 +7,7 @@ import numpy as np
 
 from xlnn.columns import Array, Label
 from xlnn.errors import XlnnError
-from xlnn.models.model import Dense, Model
+from xlnn.models.fitted import Dense, Model
 
 MAX_WEIGHTS = 5_000_000
 

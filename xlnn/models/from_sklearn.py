@@ -13,8 +13,8 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 
 from xlnn.errors import XlnnError
 from xlnn.models.chain import Chain
+from xlnn.models.fitted import Model
 from xlnn.models.labels import as_labels
-from xlnn.models.model import Model
 
 ACTIVATIONS = {"identity": "linear", "logistic": "sigmoid", "tanh": "tanh", "relu": "relu", "softmax": "softmax"}
 SCALERS = (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler)

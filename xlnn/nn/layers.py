@@ -10,8 +10,8 @@ from typing import Any
 
 from xlnn.expr.node import Block, Expr, operands
 from xlnn.expr.primitives import column_sums, row_max
-from xlnn.network import Network
 from xlnn.nn.activations import ACTIVATIONS, At
+from xlnn.nn.network import Network
 from xlnn.nn.scope import Scope
 
 SAMPLES = "{}"

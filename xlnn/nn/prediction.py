@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from xlnn.expr.node import Block, Expr
 from xlnn.expr.primitives import equal, if_error, index, largest, sqrt, square, squares, total, where
-from xlnn.network import Network
 from xlnn.nn.encoding import Encoding, class_number
 from xlnn.nn.layers import Pass, forward
+from xlnn.nn.network import Network
 from xlnn.nn.scope import Scope
 
 UNDEFINED = "–"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from xlnn.expr.node import Block, Constant, Expr
 from xlnn.expr.primitives import added, half_squares
-from xlnn.network import Network
 from xlnn.nn.layers import SAMPLES, Pass, forward, layers_of, unit_labels
 from xlnn.nn.losses import LOSSES
+from xlnn.nn.network import Network
 from xlnn.nn.optimizers import OPTIMIZERS, SETTINGS, state_name
 from xlnn.nn.scope import Scope
 

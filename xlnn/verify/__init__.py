@@ -1,1 +1,1 @@
-"""Reading a saved workbook back, and judging it."""
+"""Checking a saved workbook against the reference."""

@@ -7,29 +7,29 @@ from pathlib import Path
 from xlnn.columns import with_scaling
 from xlnn.errors import XlnnError
 from xlnn.project import Project
-from xlnn.training import advance, checkpoints, moved_on, require_finite
-from xlnn.verify.audit import Audit
-from xlnn.verify.inputs import SavedProject
-from xlnn.verify.judge import Judge
-from xlnn.verify.stored import Stored
-from xlnn.verify.survey import Survey
+from xlnn.saved.block_finder import BlockFinder
+from xlnn.saved.saved_project import SavedProject
+from xlnn.saved.saved_workbook import SavedWorkbook
+from xlnn.training.run import advance, checkpoints, moved_on, require_finite
+from xlnn.verify.against_reference import ReferenceCheck
+from xlnn.verify.checker import CellChecker
 from xlnn.xlsx.engines import default_engine, recalculated
-from xlnn.xlsx.saved import Cells
+from xlnn.xlsx.saved_values import CellReader
 from xlnn.xlsx.seal import is_sealed
 
 
 class Trained:
     """Refuses a workbook in which a formula on the way to the final weights has been changed."""
 
-    def __init__(self, stored: Stored, cells: Cells, engine: str = "", untouched: bool = False) -> None:
+    def __init__(self, stored: SavedWorkbook, cells: CellReader, engine: str = "", untouched: bool = False) -> None:
         self.saved = saved = SavedProject(stored, cells)
         self._run = None
         if untouched or not saved.rows or saved.rows.damage:  # there is nothing to doubt, or nothing to go by
             return
         self._project = saved.as_trained()
-        judge = Judge(Survey(stored, self._project), cells, engine)
-        self._run = Audit(self._project, judge, saved.rows.marked_for_training()).training()
-        for cell in judge.report().wrong:
+        checker = CellChecker(BlockFinder(stored, self._project), cells, engine)
+        self._run = ReferenceCheck(self._project, checker, saved.rows.marked_for_training()).training()
+        for cell in checker.report().wrong:
             place = f"{stored.path}: {cell.address} in {cell.block}"
             if cell.lost_formula:
                 raise XlnnError(f"{place} has lost its formula. Undo that edit first.")
@@ -54,7 +54,7 @@ class Trained:
 
 def read_trained(path: Path) -> Trained:
     """A script does not work out the results of its edits, so a workbook that one has saved is recalculated."""
-    stored = Stored(path)
+    stored = SavedWorkbook(path)
     stored.require_network()
     if stored.kind == "prediction" or is_sealed(path, "build", "keep"):
         return Trained(stored, stored.cells, untouched=True)

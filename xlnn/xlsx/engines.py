@@ -14,7 +14,7 @@ from pathlib import Path
 from xlnn.errors import XlnnError, suggest
 from xlnn.stopping import tidying_up
 from xlnn.xlsx.plain import write_plain_copy
-from xlnn.xlsx.saved import Cells, stored_cells
+from xlnn.xlsx.saved_values import CellReader, stored_cells
 
 ENGINES = ("ironcalc", "libreoffice")
 EQUALS_ZERO = {"ironcalc": sys.float_info.epsilon, "libreoffice": 0.0}  # anything smaller does, in a comparison
@@ -35,7 +35,7 @@ def default_engine() -> str:
 
 
 @contextmanager
-def recalculated(path: Path, engine: str) -> Iterator[Cells]:
+def recalculated(path: Path, engine: str) -> Iterator[CellReader]:
     if engine not in ENGINES:
         raise XlnnError(f"Unknown engine {engine!r}. {suggest(str(engine), ENGINES)}")
     # The copies hold the user's data, so they go however the job ends.
@@ -46,7 +46,7 @@ def recalculated(path: Path, engine: str) -> Iterator[Cells]:
         )
 
 
-def _ironcalc(path: Path, folder: Path) -> Cells:
+def _ironcalc(path: Path, folder: Path) -> CellReader:
     if not find_spec("ironcalc"):
         raise XlnnError("IronCalc is not installed for this Python. Use --engine libreoffice.")
     import ironcalc

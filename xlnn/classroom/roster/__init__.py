@@ -5,15 +5,15 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from xlnn.classroom.roster.columns import NAME_KINDS, choose_columns
-from xlnn.classroom.roster.header import find_roster
+from xlnn.classroom.roster.header_row import find_roster
+from xlnn.classroom.roster.name_columns import NAME_KINDS, choose_columns
 from xlnn.classroom.roster.rows import lines_of, sort_out
 from xlnn.classroom.roster.typed_list import require_bare_names, without_list_marks
 from xlnn.classroom.roster.words import kind_of
 from xlnn.classroom.student import Student
-from xlnn.data.files import read_table
 from xlnn.data.notes import listing, worded
-from xlnn.data.table import Table
+from xlnn.data.read.table import Table
+from xlnn.data.read.table_files import read_table
 from xlnn.errors import XlnnError
 
 FEW_ROWS = 5  # as a cover sheet has, under the course's name

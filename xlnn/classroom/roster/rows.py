@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from xlnn.classroom.roster.columns import EMAIL, Columns
+from xlnn.classroom.roster.name_columns import EMAIL, Columns
 from xlnn.classroom.roster.words import is_label, is_staff, is_student, is_trial_account
-from xlnn.data.cells import is_date
 from xlnn.data.notes import excerpt
-from xlnn.data.table import Table, heading_of
+from xlnn.data.read.cells import is_date
+from xlnn.data.read.table import Table, heading_of
 
 _OF_A_SECTION = re.compile(r".+ ([A-Z]|\d+[A-Z]?)")
 

@@ -3,9 +3,9 @@
 import re
 
 from xlnn.classroom.roster.rows import Line
-from xlnn.data.cells import text_of
 from xlnn.data.notes import excerpt
-from xlnn.data.table import Table
+from xlnn.data.read.cells import text_of
+from xlnn.data.read.table import Table
 from xlnn.errors import XlnnError
 
 _LIST_MARK = re.compile(r"(\d{1,3}[.)．、]|[-*•・]) ?(?=[^\W\d])")

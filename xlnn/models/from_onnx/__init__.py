@@ -14,29 +14,29 @@ import onnx
 
 from xlnn.errors import XlnnError
 from xlnn.models.chain import check_size
-from xlnn.models.from_onnx import constants, files
+from xlnn.models.fitted import Model
+from xlnn.models.from_onnx import constants, loading
 from xlnn.models.from_onnx.ends import read_inputs, read_outputs
 from xlnn.models.from_onnx.operators import OPERATORS
-from xlnn.models.from_onnx.values import ONLY_DENSE, Node, Value
-from xlnn.models.model import Model
+from xlnn.models.from_onnx.tensors import ONLY_DENSE, Node, Value
 
 MAX_NODES = 5_000
 STANDARD_DOMAINS = ("", "ai.onnx")
 
 
 def read_file(path: Path) -> Model:
-    return read(files.parse(path), path.name, path.parent)
+    return read(loading.parse(path), path.name, path.parent)
 
 
 def read(model: Any, source: str = "ONNX model", folder: Path | None = None) -> Model:
     graph = model.graph
     opset = next((entry.version for entry in model.opset_import if entry.domain in STANDARD_DOMAINS), None)
     if not graph.output or not model.opset_import:
-        raise XlnnError(files.NOT_ONNX)
+        raise XlnnError(loading.NOT_ONNX)
     _check_operators(graph)
     check_size(sum(prod(tensor.dims) for tensor in graph.initializer))
 
-    values: dict[str, Value] = {tensor.name: files.to_array(tensor, folder) for tensor in graph.initializer}
+    values: dict[str, Value] = {tensor.name: loading.to_array(tensor, folder) for tensor in graph.initializer}
     values |= read_inputs(graph)
     folded = 0
     for proto in graph.node:
@@ -55,7 +55,7 @@ def _check_operators(graph: onnx.GraphProto) -> None:
     if len(graph.node) > MAX_NODES:
         raise XlnnError(f"it has more than {MAX_NODES:,} nodes, too many for a workbook. Use a smaller network.")
     if not all(proto.output for proto in graph.node):
-        raise XlnnError(files.NOT_ONNX)
+        raise XlnnError(loading.NOT_ONNX)
     if unknown := [name for name in dict.fromkeys(map(_operator, graph.node)) if name not in OPERATORS]:
         raise XlnnError(f"it uses {', '.join(unknown)}, which xlnn does not support. {ONLY_DENSE}")
 
@@ -79,7 +79,7 @@ def _run(proto: onnx.NodeProto, values: dict[str, Value], opset: int, folder: Pa
 
 def _attribute(attribute: onnx.AttributeProto, folder: Path | None) -> Any:
     value = onnx.helper.get_attribute_value(attribute)
-    return files.to_array(value, folder) if isinstance(value, onnx.TensorProto) else value
+    return loading.to_array(value, folder) if isinstance(value, onnx.TensorProto) else value
 
 
 def _look_up(name: str, values: dict[str, Value]) -> Value:

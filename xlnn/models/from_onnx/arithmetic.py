@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from xlnn.models.from_onnx.values import Node, Signal, Verdict
+from xlnn.models.from_onnx.tensors import Node, Signal, Verdict
 
 # PyTorch's softplus returns x itself above this, where the two differ by 2e-9.
 SOFTPLUS_THRESHOLD = 20

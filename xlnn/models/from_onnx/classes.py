@@ -6,7 +6,7 @@ import numpy as np
 
 from xlnn.columns import Array
 from xlnn.models.from_onnx.shapes import join_inputs
-from xlnn.models.from_onnx.values import Node, Signal, Verdict
+from xlnn.models.from_onnx.tensors import Node, Signal, Verdict
 from xlnn.models.labels import as_labels
 
 

@@ -8,7 +8,7 @@ from onnx.helper import tensor_dtype_to_np_dtype
 
 from xlnn.columns import Array
 from xlnn.models.chain import check_size
-from xlnn.models.from_onnx.values import Node
+from xlnn.models.from_onnx.tensors import Node
 
 ARITHMETIC: dict[str, Callable[..., Array]] = {
     "Add": np.add,

@@ -6,10 +6,10 @@ import onnx
 
 from xlnn.errors import XlnnError
 from xlnn.models.chain import Chain
+from xlnn.models.fitted import Model
 from xlnn.models.from_onnx.shapes import FLOATS, INTEGERS
-from xlnn.models.from_onnx.values import ONLY_DENSE, Signal, Value, Verdict
+from xlnn.models.from_onnx.tensors import ONLY_DENSE, Signal, Value, Verdict
 from xlnn.models.labels import as_labels
-from xlnn.models.model import Model
 
 # Stands for "any number of rows": a prime, so that no fixed shape fits it by chance.
 ANY_ROWS = 1_000_003

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from xlnn.models.from_onnx import arithmetic, classes, constants, shapes
-from xlnn.models.from_onnx.values import Node, Value
+from xlnn.models.from_onnx.tensors import Node, Value
 
 OPERATORS: dict[str, tuple[Callable[[Node], Value], dict[str, Any]]] = {
     "MatMul": (arithmetic.dense, {}),

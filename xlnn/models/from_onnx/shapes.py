@@ -9,7 +9,7 @@ from onnx import TensorProto
 
 from xlnn.columns import Array
 from xlnn.models.chain import Chain
-from xlnn.models.from_onnx.values import Node, Signal, Value, Verdict
+from xlnn.models.from_onnx.tensors import Node, Signal, Value, Verdict
 
 FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)
 INTEGERS = (TensorProto.INT32, TensorProto.INT64)

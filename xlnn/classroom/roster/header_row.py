@@ -1,0 +1,103 @@
+"""Finds a roster's header by its words. A roster is short and all text, so its rows tell little by their look."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from xlnn.classroom.roster.words import is_about_others, kind_of
+from xlnn.data import limits
+from xlnn.data.notes import rows_note
+from xlnn.data.read.delimited import NO_SEPARATOR
+from xlnn.data.read.header import filled
+from xlnn.data.read.layout import cut_out
+from xlnn.data.read.table import Grid, Table, heading_of, matching
+
+_NOT_TYPED = re.compile(r',\S|^\s*\w?\d+,|, \w?\d+\s*$|["@]')  # a program's commas, or an id
+_CODE = re.compile(r"[\d@]")
+_VALUE = re.compile(r"\w?\d{3,}|\S+@\S+")
+_PLAIN_HEADINGS = {"full_name", "name", "student", "email"}  # the others can be words or names too, as First and Sid
+
+
+def find_roster(grid: Grid, wanted: Sequence[str], by_number: bool) -> Table:
+    """Everything under the header. The user has named the headings in `wanted`, or given columns `by_number`."""
+    header = _named_header(grid, wanted)
+    if grid.separator == "," and _is_typed_list(grid, header, by_number):
+        lines = [[", ".join(filter(None, map(heading_of, row)))] for row in grid.rows]
+        grid = replace(grid, rows=list(lines), separator=NO_SEPARATOR)
+    elif header is None:
+        header = _unknown_header(grid)
+    start = 0 if header is None else header + 1
+    rows = list(grid.rows)
+    if header is not None:
+        rows[header] = _headings(grid, header)
+    # A row that is merged across the table is a title, and must not become a name and an id.
+    body = [
+        index
+        for index in range(start, len(rows))
+        if grid.row_numbers[index] not in grid.spans or filled(rows[index]) > 1
+    ]
+    table = cut_out(replace(grid, rows=rows, spans={}), [] if header is None else [header], header, body)
+    titles = sorted(set(range(len(rows))) - {*body, header})
+    table.notes.extend(rows_note("titles", [grid.row_numbers[index] for index in titles]))
+    return table
+
+
+def _named_header(grid: Grid, wanted: Sequence[str]) -> int | None:
+    """The first of the rows with the most headings that are known."""
+    top = [list(map(heading_of, row)) for row in grid.rows[: limits.MAX_TITLE_ROWS]]
+    usual = sorted(map(filled, top))[len(top) // 2]
+
+    def known(index: int) -> int:
+        row = top[index]
+        kinds = {kind_of(cell)[0] for cell in row} - {"", "role"}
+        if 2 * filled(row) < usual:  # a title
+            return 0
+        if len(kinds) != 1:
+            return len(kinds)
+        # One word alone may be a student's role, year or name.
+        column = next(column for column, cell in enumerate(row) if kind_of(cell)[0] in kinds)
+        below = [cell for other in top[index + 1 :] for cell in other[column : column + 1]]
+        if "student" in kinds and row[column] in below:
+            return 0
+        if not kinds <= _PLAIN_HEADINGS and usual == 1 and (index or ("id" in kinds and all(map(_is_a_name, below)))):
+            return 0
+        return int(kinds <= {"full_name", "name"} or not any(map(_VALUE.fullmatch, row)))
+
+    merits = [(sum(bool(matching(name, row)) for name in wanted), known(index)) for index, row in enumerate(top)]
+    return merits.index(max(merits)) if any(max(merits)) else None
+
+
+def _is_a_name(text: str) -> bool:
+    return text[:1].isupper() and not _CODE.search(text)
+
+
+def _headings(grid: Grid, header: int) -> list[str]:
+    """A column in a group such as "Guardian" takes that into its heading, so that it is not the student's."""
+    headings, group = list(map(heading_of, grid.spread(header))), ""
+    above = grid.rows[header - 1] if header else []
+    for column, cell in enumerate(above if filled(above) > 1 and not is_about_others(heading_of(above[0])) else []):
+        if is_about_others(group := heading_of(cell) or group) and column < len(headings):
+            headings[column] = f"{group} {headings[column]}"
+    return headings
+
+
+def _is_typed_list(grid: Grid, header: int | None, by_number: bool) -> bool:
+    """Whether the commas are those of "Family, Given", under a single heading or none."""
+    if header is not None:
+        return len(grid.rows[header]) == 1
+    has_more_cells = 2 * sum(len(row) > 2 for row in grid.rows) > len(grid.rows)
+    return not (by_number or has_more_cells or any(map(_NOT_TYPED.search, grid.first_lines)))
+
+
+def _unknown_header(grid: Grid) -> int | None:
+    """A first row that has words over a column of numbers, codes or addresses, and nobody's name."""
+    width = max(map(filled, grid.rows))
+    rows = [(index, list(map(heading_of, row))) for index, row in enumerate(grid.rows) if 2 * filled(row) > width]
+    (first, top), others = rows[0], [row for _, row in rows[1:]]
+    if any(" " in cell and all(map(_is_a_name, cell.split())) for cell in top):
+        return None
+    for heading, *cells in zip(top, *others, strict=False):
+        codes = [bool(_CODE.search(cell)) for cell in cells if cell]
+        if heading and not _CODE.search(heading) and len(codes) > 1 and all(codes):
+            return first
+    return None

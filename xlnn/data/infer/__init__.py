@@ -1,0 +1,1 @@
+"""What the columns hold, and which of them the network uses."""

@@ -1,0 +1,83 @@
+"""Everything that one workbook is built from."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from xlnn.columns import Array, Column, Label, Note
+from xlnn.nn.network import Network
+
+Kind = Literal["steps", "training", "prediction"]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    inputs: list[Column]
+    targets: list[Column]
+    classes: tuple[Label, ...] | None  # None for regression
+    train: Array  # the positions of the training rows, in the order of training
+    row_numbers: Array  # in the user's file; all different, since the workbook finds a row by its number
+    inline: bool = False  # X and Y as given: no scaling, split or shuffle
+    notes: list[Note] = field(default_factory=list)
+    test_order: Array | None = None  # the test rows' positions, if the rows have been sorted since they were built
+
+    @property
+    def count(self) -> int:
+        return len(self.row_numbers)
+
+    @property
+    def is_train(self) -> Array:
+        flags = np.zeros(self.count, dtype=bool)
+        flags[self.train] = True
+        return flags
+
+    @property
+    def test(self) -> Array:
+        return np.flatnonzero(~self.is_train) if self.test_order is None else self.test_order
+
+    @property
+    def uses(self) -> dict[str, Array]:
+        """The training rows and, if there are any, the test rows."""
+        return {use: rows for use, rows in (("train", self.train), ("test", self.test)) if len(rows)}
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int = 1  # still to come
+    batch_size: int = 1
+    steps_done: int = 0  # in NumPy, or in an earlier workbook
+    next_row: int = 0  # where in the training rows the next batch starts
+    earlier_losses: list[list[float]] = field(default_factory=list)  # step, training loss and, if any, test loss
+
+    @property
+    def last_step(self) -> int:
+        return self.steps_done + self.steps
+
+
+@dataclass(frozen=True)
+class Project:
+    kind: Kind
+    network: Network
+    data: Dataset
+    schedule: Schedule
+    title: str = ""
+    language: str = "en"
+    layout: str = "page"
+
+    def batch(self, step: int | Array) -> Array:
+        """The positions of the rows of a live step, counted from 0. Batches wrap round the training rows."""
+        first = self.schedule.next_row + step * self.schedule.batch_size
+        return self.data.train.take((first + np.arange(self.schedule.batch_size)) % len(self.data.train))
+
+    @property
+    def whole_batch(self) -> bool:
+        """Whether every step takes the inline data just as it stands."""
+        data, schedule = self.data, self.schedule
+        in_order = data.inline and np.array_equal(data.train, np.arange(data.count))
+        return in_order and schedule.batch_size == data.count and not schedule.next_row
+
+
+def side_by_side(columns: list[Column]) -> Array:
+    """The columns as one matrix: of floats if they are all numbers, or else of objects."""
+    return np.column_stack([column.values for column in columns])

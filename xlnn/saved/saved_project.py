@@ -1,0 +1,99 @@
+"""A saved workbook's project: its description, with the numbers and rows that its cells hold now."""
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import cast
+
+from xlnn.data.notes import rows_note
+from xlnn.expr.evaluate import as_text
+from xlnn.nn.optimizers import OPTIMIZERS, SETTINGS, state_name
+from xlnn.project import Kind, Project
+from xlnn.project.describe import set_input
+from xlnn.project.resolve import resolve
+from xlnn.project.schema import ColumnSpec, Spec, validated
+from xlnn.saved.saved_rows import SavedRows
+from xlnn.saved.saved_workbook import SavedWorkbook, is_number
+from xlnn.xlsx.saved_values import CellReader
+
+
+class SavedProject:
+    def __init__(self, stored: SavedWorkbook, cells: CellReader) -> None:
+        self.stored, self.cells = stored, cells
+        self.spec = spec = validated(stored.description.get("network", {}), Spec, f"The description in {stored.path}")
+        if not spec.layers or any(layer.units is None for layer in spec.layers):
+            raise stored.damaged()
+        for side, columns in (("input", spec.data.inputs), ("target", spec.data.targets)):
+            self._read_categories(side, columns)
+            self._read_scaling(side, columns)
+        self.rows = None if stored.kind == "prediction" else SavedRows(stored, spec, cells)
+        inline_width = len(self.rows.lines.inputs.location.columns) if self.rows else 0
+        self._read_network(sum(column.width for column in spec.data.inputs) or inline_width)
+
+    def as_trained(self) -> Project:
+        """What the workbook's formulas work on."""
+        spec = deepcopy(self.spec)
+        test_order = self.rows.fill_as_trained(spec.data) if self.rows else None
+        project = self._resolved(spec)
+        return replace(project, data=replace(project.data, test_order=test_order))
+
+    def as_typed(self) -> Project:
+        """What the user's edits ask for, with any added rows and any other split."""
+        return self._resolved(self.with_typed_rows(deepcopy(self.spec)))
+
+    def with_typed_rows(self, spec: Spec) -> Spec:
+        """Changes the spec, and returns it."""
+        if self.rows:
+            leaving = self.rows.fill_as_typed(spec.data)
+            if spec.training.steps_done:
+                spec.data.notes = [*spec.data.notes, *rows_note("seen_before", leaving)]
+            if not spec.data.inputs and spec.training.batch_size == len(self.rows.train):
+                spec.training.batch_size = None  # all the rows, however many they now are
+        return spec
+
+    def _resolved(self, spec: Spec) -> Project:
+        return resolve(spec, cast(Kind, self.stored.kind), keep_decay="weight_decay" in self.stored.names)
+
+    def _read_network(self, inputs: int) -> None:
+        stored, spec = self.stored, self.spec
+        optimizer = OPTIMIZERS.get(spec.training.optimizer or "sgd", OPTIMIZERS["sgd"])
+        for number, layer in enumerate(spec.layers, 1):
+            units = layer.units or 1
+            for letter, shape in {"W": (inputs, units), "b": (1, units)}.items():
+                names = [f"{letter}_{number}"] if letter == "W" or layer.bias != "none" else []
+                if letter == "W" or layer.bias == "trained":
+                    names += [state_name(state, f"{letter}_{number}") for state in optimizer.state]
+                for name in names:
+                    set_input(spec, name, stored.numbers(name, shape, self.cells))
+            inputs = units
+        for name in SETTINGS.keys() & stored.names.keys() - {"step_number"}:
+            set_input(spec, name, stored.numbers(name, (1, 1), self.cells))
+
+    def _read_categories(self, side: str, columns: list[ColumnSpec]) -> None:
+        """They may have been renamed."""
+        if f"{side}_categories" not in self.stored.names:
+            return
+        location = self.stored.find(f"{side}_categories", (1, sum(column.width for column in columns)))
+        cells, slot = location.read(self.cells)[0], 0
+        for column in columns:
+            seen = {""}
+            for at, built in enumerate(column.categories or ()):
+                cell = cells[slot + at]
+                if as_text(cell) in seen:
+                    name = f"the categories of “{column.name}”"
+                    raise self.stored.unusable(name, location, (0, slot + at), cell, "a name of its own")
+                seen.add(as_text(cell))
+                if column.categories and as_text(cell) != as_text(built):
+                    column.categories[at] = float(cell) if is_number(cell) else as_text(cell)
+            slot += column.width
+
+    def _read_scaling(self, side: str, columns: list[ColumnSpec]) -> None:
+        """Where it is fixed, its cells are inputs."""
+        if not columns or columns[0].scale is None or f"{side}_scale" not in self.stored.names:
+            return
+        widths = [column.width for column in columns]
+        rows = ("centre" if self.stored.kind == "prediction" else "fill", "centre", "scale")  # a model fills nothing
+        fill, centre, scale = (self.stored.numbers(f"{side}_{row}", (1, sum(widths)), self.cells)[0] for row in rows)
+        start = 0
+        for column, width in zip(columns, widths, strict=True):
+            column.fill, column.centre, column.scale = fill[start : start + width], centre[start], scale[start]
+            start += width

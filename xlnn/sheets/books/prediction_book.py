@@ -1,0 +1,91 @@
+"""A workbook that only predicts, from weights that were trained elsewhere."""
+
+from dataclasses import replace
+
+from xlnn.expr.node import Block, lift
+from xlnn.expr.primitives import column_sums, counting, equal, index, where
+from xlnn.language import Words
+from xlnn.nn.encoding import Encoding
+from xlnn.nn.prediction import Predictor
+from xlnn.nn.scope import Scope
+from xlnn.nn.step import declare_parameters
+from xlnn.project import Project
+from xlnn.sheets.guards.rules import broken_rule
+from xlnn.sheets.guards.status import input_faults
+from xlnn.sheets.layout import theme
+from xlnn.sheets.layout.book import Book, Sheet
+from xlnn.sheets.layout.column_layout import NARROWEST, encoded_headings, text_as_built
+from xlnn.sheets.layout.digits import USUAL
+from xlnn.sheets.layout.flow import Card, Flow
+from xlnn.sheets.pages.data_sheet import show_scaling
+from xlnn.sheets.pages.diagram import draw_diagram
+from xlnn.sheets.pages.predict_sheet import ALL_USABLE, PredictSheet
+from xlnn.sheets.pages.typed_rows import TypedRows, seen_by_model
+
+
+def prediction_book(project: Project, predict_rows: int) -> Book:
+    words, network, data = Words(project.language), project.network, project.data
+    book = Book(project.title or words("predict.sheet"), words)
+    predict_sheet = book.sheet(words("predict.sheet"), theme.ROLES["given"].box)
+    weights = declare_parameters(Scope(public=True), network, lambda name: lift(network.start[name]))
+    book.aliases = {f"{name}_final": block for name, block in weights.items()}
+    inputs, targets = Encoding("input", data.inputs), Encoding("target", data.targets)
+    predictor = Predictor(network, weights, inputs, targets, targets.categories if data.classes else None)
+
+    _show_weights(book.sheet(words("predict.weights_sheet"), theme.ROLES["update"].ink), predictor, inputs, targets)
+    predict = PredictSheet(predict_sheet, data, predictor, predict_rows, seen_by_model(book, inputs))
+    # Predict reads the weights a column at a time, and cut and paste takes such a reference along with the column.
+    sums = [book.hide(Block(f"{name}_sums", column_sums(b), b.symbol, tile="cell")) for name, b in weights.items()]
+    moved = (broken_rule(book, "weights", sums)[0], lift(words("predict.weights_moved")))
+    predict.show(book.title, [*input_faults(book, [*weights.values()]), moved])
+    _show_one_row(book.sheet(words("predict.forward_sheet"), theme.ROLES["forward"].ink), predictor, predict.read)
+    return book
+
+
+def _show_weights(sheet: Sheet, predictor: Predictor, inputs: Encoding, targets: Encoding) -> None:
+    words = sheet.book.words
+    about = words("predict.weights_about", shape=predictor.network.shape)
+    flow = Flow(sheet, sheet.introduce(sheet.title, about), USUAL._replace(column_width=NARROWEST))
+    for title, encoding in (("predict.inputs", inputs), ("predict.outputs", targets)):
+        flow.band(words(title), "constant", [])
+        headings = encoded_headings(encoding)
+        texts = [text_as_built(sheet.book, heading) for heading in headings]
+        for at, (heading, text) in enumerate(zip(headings, texts, strict=True)):
+            sheet.write(flow.row, 3 + at, heading, theme.HEADER._replace(wrap=" " in text, shrink=" " not in text))
+        sheet.page.heights[flow.row] = 4 + 13.5 * min(8, 1 + int(max(map(theme.width_of, texts)) // (NARROWEST - 2)))
+        names = ["categories"] * bool(encoding.columns[0].categories) + ["centre", "scale"]  # nothing is filled here
+        show_scaling(sheet, encoding, flow.row + 1, 3, names)
+        flow.row += 1 + len(names)
+    for number in range(1, len(predictor.network.layers) + 1):
+        blocks = [predictor.weights[key] for letter in "Wb" if (key := f"{letter}_{number}") in predictor.weights]
+        flow.band(words("predict.layer", number=number), "given", blocks)
+    flow.finish()
+
+
+def _show_one_row(sheet: Sheet, predictor: Predictor, typed: TypedRows) -> None:
+    book, words, rows = sheet.book, sheet.book.words, typed.encoded.shape[0]
+    row = sheet.introduce(sheet.title, words("predict.forward_about"))
+    sheet.write(row, 1, words("training.row"), theme.heading("given"))
+    number = sheet.put(Block("row_shown", lift(1), role="given", public=True), row, 3)
+    sheet.accept_between(number, 1, rows)
+    ready = equal(index(typed.first_unusable, number), ALL_USABLE)
+    sheet.put(Block("row_remark", where(ready, "", words("predict.no_row"))), row, 4, theme.ASIDE)
+
+    name = Scope(public=True)
+    entries = where(ready, index(typed.encoded, number, counting(typed.encoded.shape[1], axis=1)), 0)
+    x = name("X", entries, "X", role="carried", caption="predict.scaled", axes=("", "x_[{}]"), tile="cell")
+    prediction = predictor.run(name, x)
+    flow = Flow(sheet, row + 1)
+    flow.band(words("predict.inputs"), "carried", [x])
+    for one in prediction.passes:
+        blocks = dict.fromkeys(block for block in (one.z, one.at.z_max, one.k) if isinstance(block, Block))
+        flow.band(words("predict.layer", number=one.layer.number), "forward", blocks)
+    answers = [Card(prediction.class_number, words("training.predicted_class"))] if prediction.class_number else []
+    for block in (prediction.class_number, prediction.answer):
+        if block:
+            block.public, block.whole = False, predictor.classes is not None
+    flow.band(words("predict.answer"), "update", [*answers, Card(prediction.answer, words("predict.answer"))])
+    if prediction.class_number:  # a long label runs on to the right
+        book.places[prediction.answer] = replace(book.places[prediction.answer], style=theme.heading("update"))
+    flow.finish()
+    draw_diagram(sheet, predictor.network, predictor.weights, flow.row + 1, 3)

@@ -1,0 +1,125 @@
+"""A workbook with a sheet for each of a few steps."""
+
+from collections.abc import Mapping
+
+from xlnn.expr.node import Block, Expr, Stack, lift
+from xlnn.expr.primitives import count_numbers, counting, index, total
+from xlnn.language import Words
+from xlnn.nn.scope import Scope
+from xlnn.nn.step import Step, training_step
+from xlnn.project import Project
+from xlnn.sheets.guards.as_built import table_changed
+from xlnn.sheets.guards.status import Fault, added_rows, input_faults, show_status
+from xlnn.sheets.layout import theme
+from xlnn.sheets.layout.book import Book
+from xlnn.sheets.layout.digits import Digits
+from xlnn.sheets.layout.flow import Card, Flow
+from xlnn.sheets.pages.chain_rule import ChainRule
+from xlnn.sheets.pages.check_sheet import Coverage, show_check
+from xlnn.sheets.pages.matrix_sheets import show_matrices
+from xlnn.sheets.pages.step_sheet import STATUS_ROW, Aftermath, show_step, show_workings, step_digits, summary_of
+from xlnn.training.run import rows_as_given, starting_values, table_blocks
+
+
+def step_scope(position: int) -> str:
+    """The first step has the workbook's names. Each later one has the same names, on its own sheet only."""
+    return f"step{position + 1}" if position else ""
+
+
+def steps_book(project: Project) -> Book:
+    words, schedule = Words(project.language), project.schedule
+    book = Book(project.title or words("step.title"), words)
+    all_rows = {} if project.whole_batch else table_blocks(project)
+    rows: Mapping[str, Expr] = all_rows or rows_as_given(project)
+    steps: list[Step] = []
+    for position in range(schedule.steps):
+        steps.append(_step(project, position, rows, steps))
+
+    digits = step_digits(book, steps[0])
+    titles = [words("step.sheet", number=schedule.steps_done + at + 1) for at in range(len(steps))]
+    sheets = [book.sheet(title, theme.ROLES["forward"].ink) for title in titles]
+    if project.layout == "sheets":
+        show_matrices(book, steps[0], digits)
+    afters = {}
+    for position, (sheet, step) in enumerate(zip(sheets, steps, strict=True)):
+        hint = words("step.edit_sheets" if project.layout == "sheets" else "step.edit")
+        if position:
+            hint = words("step.continues", sheet=titles[position - 1])
+        title = book.title if len(steps) == 1 else f"{book.title} · {sheet.title}"
+        sheet.introduce(title, f"{summary_of(project.network, words)} · {hint}")
+        afters[sheet.title] = show_step(sheet, step, STATUS_ROW + 2, step_digits(book, step))
+    if all_rows:
+        _show_rows(book, [*all_rows.values()], digits)
+
+    first = steps[0]
+    ChainRule(book, first, digits)
+    inputs = [*all_rows.values(), *(block for block in first.given.values() if block.role == "given")]
+    tables = [*all_rows.values()] or [first.given["X"], first.given["Y"]]
+    faults = [*input_faults(book, inputs), *(added_rows(book, table) for table in tables), _errors_in(book, steps)]
+    losses = Stack([first.loss, *(after.loss for after in afters.values())], 0)
+    flow = show_workings(book, afters, digits)
+    history = Block("loss_history", losses, "J", role="update", public=True)
+    flow.band("J", "update", [Card(history, caption=words("step.loss_history"))])
+    flow.finish()
+    workings = book.sheets.pop()  # it is laid out before the Check sheet, which reads it, but comes after
+    coverage = _coverage(book, project, steps, [*afters.values()], history, all_rows)
+    verdict = show_status(sheets[0], "verdict", STATUS_ROW, show_check(book, first, digits, faults, coverage))
+    book.sheets.append(workings)
+    # The verdict stays in view wherever there is a cell to edit.
+    for number, sheet in enumerate(dict.fromkeys([sheets[0], *(book.places[block].sheet for block in inputs)])):
+        sheet.page.frozen = (STATUS_ROW + 1, 1)
+        if number:
+            show_status(sheet, f"verdict_{number}", STATUS_ROW, verdict)
+    book.aliases = {f"{name}_final": steps[-1].after(name) for name in project.network.parameter_names}
+    return book
+
+
+def _coverage(
+    book: Book,
+    project: Project,
+    steps: list[Step],
+    afters: list[Aftermath],
+    history: Block,
+    all_rows: Mapping[str, Block],
+) -> Coverage:
+    ruled = [block for step in steps[1:] for block in (*step.given.values(), *step.computed)]
+    ruled += [block for after in afters for block in (*after.workings, after.loss)] + [history]
+    edits = []
+    if all_rows:
+        columns = project.data.inputs + project.data.targets
+        cells = [column for block in all_rows.values() for column in block.columns()]
+        numbers = book.hide(Block("row_numbers", counting(project.data.count)))
+        edits.append(table_changed(book, columns, cells, [None] * len(cells), numbers))
+    if len(steps) == 1:
+        return Coverage("step", ruled, edits=edits)
+    return Coverage("steps", ruled, [steps[-1].updates[weights] for weights in steps[-1].gradients], edits=edits)
+
+
+def _errors_in(book: Book, steps: list[Step]) -> Fault:
+    blocks = [block for step in steps for block in step.computed]
+    counts = book.hide(Block("numbers_found", Stack([count_numbers(block) for block in blocks], 0)))
+    return total(counts) < sum(block.size for block in blocks), lift(book.words("check.error"))
+
+
+def _step(project: Project, position: int, rows: Mapping[str, Expr], earlier: list[Step]) -> Step:
+    def source(name: str) -> Expr:
+        if name in rows and not project.whole_batch:
+            # By position in the whole table, because cut and paste would take a row's own address along.
+            batch = lift(project.batch(position)[:, None] + 1)
+            return index(rows[name], batch, counting(rows[name].shape[1], axis=1))
+        if not earlier:
+            return rows.get(name) or starting_values(project)(name)
+        return earlier[-1].after(name) + 1 if name == "step_number" else earlier[-1].after(name)
+
+    step = training_step(Scope(step_scope(position), public=True), project.network, source)
+    for name in () if project.whole_batch else rows:
+        step.given[name].tile = "cell"
+    return step
+
+
+def _show_rows(book: Book, blocks: list[Block], digits: Digits) -> None:
+    words = book.words
+    sheet = book.sheet(words("training.data_sheet"), theme.ROLES["given"].box)
+    flow = Flow(sheet, sheet.introduce(words("training.data_title"), words("step.rows_about")) + 1, digits)
+    flow.band(words("step.given"), "given", blocks)
+    flow.finish()

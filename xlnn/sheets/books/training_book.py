@@ -1,0 +1,129 @@
+"""A workbook that trains: its sheets, and how they feed each other."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from xlnn.expr.node import Block, Expr, lift, row_of
+from xlnn.expr.primitives import if_error
+from xlnn.language import Words
+from xlnn.nn.prediction import Predictor
+from xlnn.nn.scope import Scope
+from xlnn.nn.step import Step, declare_parameters, training_step
+from xlnn.project import Project
+from xlnn.sheets.guards.as_built import has_changed, table_changed
+from xlnn.sheets.guards.rules import broken_rule
+from xlnn.sheets.guards.status import input_faults, show_status
+from xlnn.sheets.layout import theme
+from xlnn.sheets.layout.book import Book, Sheet
+from xlnn.sheets.pages import summary_charts
+from xlnn.sheets.pages.chain_rule import ChainRule
+from xlnn.sheets.pages.check_sheet import EDITED, Coverage, show_check
+from xlnn.sheets.pages.data_sheet import DataSheet
+from xlnn.sheets.pages.matrix_sheets import show_matrices
+from xlnn.sheets.pages.predict_sheet import PredictSheet
+from xlnn.sheets.pages.step_sheet import STATUS_ROW, show_step, show_workings, step_digits
+from xlnn.sheets.pages.summary import Summary
+from xlnn.sheets.pages.training_sheet import Batches, Rows, TrainingSheet, curve_samples, loss_curve, training_rows
+from xlnn.sheets.pages.typed_rows import seen_in_training
+from xlnn.training.run import EncodedData, rows_as_given, starting_values
+
+
+def training_book(project: Project, predict_rows: int) -> Book:
+    words, network, schedule, data = Words(project.language), project.network, project.schedule, project.data
+    book = Book(project.title or words("summary.title"), words)
+    summary_sheet = book.sheet(words("summary.sheet"), theme.ROLES["update"].ink)
+    predict_sheet = book.sheet(words("predict.sheet"), theme.ROLES["given"].box)
+    data_sheet = book.sheet(words("training.data_sheet"), theme.ROLES["given"].box)
+    training_sheet = book.sheet(words("training.sheet"), theme.ROLES["forward"].ink)
+    viewer_sheet = book.sheet(words("training.viewer_sheet"), theme.ROLES["forward"].ink)
+    first_sheet = book.sheet(words("step.sheet", number=schedule.steps_done + 1), theme.ROLES["forward"].ink)
+    batches_sheet, curve_sheet = (
+        Sheet(book, words("training.batches_sheet")),
+        Sheet(book, words("training.curve_sheet")),
+    )
+
+    # Where every step takes the rows just as they stand, the first step's X and Y are the Data sheet's own cells.
+    first = _first_step(project, rows_as_given(project)) if project.whole_batch else None
+    table = EncodedData(project, first.given if first else {})
+    rows = DataSheet(data_sheet, project, table)
+    batches = Batches(batches_sheet, table)
+    batch_rows = training_rows(project, batches)
+    first = first or _first_step(project, batch_rows)
+    summary = Summary(summary_sheet, project, first)
+    training = TrainingSheet(training_sheet, project, table, batch_rows, first)
+    curve = loss_curve(curve_sheet, training, curve_samples(project, batches))
+
+    digits = step_digits(book, first)
+    if project.layout == "sheets":
+        show_matrices(book, first, digits)
+    first_sheet.introduce(words("training.first_title", number=schedule.steps_done + 1), words("training.first_about"))
+    afters = {first_sheet.title: show_step(first_sheet, first, STATUS_ROW + 2, digits)}
+    shown = _selected_step(viewer_sheet, summary if summary_charts.has_picture(data) else None, training)
+    afters[viewer_sheet.title] = show_step(viewer_sheet, shown, STATUS_ROW + 2, digits)
+
+    final = Scope(public=True, suffix="_final", overrides={"role": "update"})
+    weights = declare_parameters(final, network, lambda name: training.after(name, schedule.steps))
+    classes = None
+    if data.classes:
+        classes = table.targets.categories if table.targets else book.hide(Block("classes", row_of(data.classes)))
+    predictor = Predictor(network, weights, table.inputs, table.targets, classes)
+    rows.show_answers(predictor)
+    inputs = [block for block in first.given.values() if block.role == "given"]
+    faults = [rows.show_fault(), *input_faults(book, inputs)]
+    PredictSheet(predict_sheet, data, predictor, predict_rows, seen_in_training(rows)).show(predict_sheet.title, faults)
+
+    outcome = summary.show_results(rows, curve, final.blocks, replace(predictor, weights=shown.final))
+    ChainRule(book, first, digits)
+    coverage = _coverage(training, table, shown, final.blocks, summary.results)
+    verdict = show_status(first_sheet, "verdict", STATUS_ROW, show_check(book, first, digits, faults, coverage))
+    summary.show_statuses(book.hide(Block("training_outcome", outcome)), verdict, faults)
+    book.sheets += [batches_sheet, curve_sheet] if batches.column > 1 else [curve_sheet]
+    show_workings(book, afters, digits).finish()
+    return book
+
+
+def _coverage(
+    training: TrainingSheet, table: EncodedData, shown: Step, final_weights: list[Block], results: list[Block]
+) -> Coverage:
+    """A second copy of every band would double the time of an edit, so only the first and the last have one."""
+    book, data, last = training.book, training.project.data, training.project.schedule.steps - 1
+    ruled = [*training.bands.starts.values(), *(b for at in sorted({0, last}) for b in training.band(at))]
+    encodings = [encoding for encoding in (table.inputs, table.targets) if encoding]
+    choices = [e.choices(at) if column.categories else None for e in encodings for at, column in enumerate(e.columns)]
+    cells = [*table.input_cells, *table.target_cells]
+    edits = [table_changed(book, data.inputs + data.targets, cells, choices or [None] * len(cells), table.row)]
+    scaling = [block for encoding in encodings for block in (encoding.fill, encoding.centre, encoding.scale)]
+    edits += [has_changed(book, block, EDITED) for block in scaling if block.constant]
+    magnification = max((np.abs(book.values[e.centre] / book.values[e.scale]).max() for e in encodings), default=0)
+    found, sentence = broken_rule(book, "shown_rule", shown.computed)
+    in_viewer = (if_error(found, 0), sentence)  # while its selector names no step, it holds errors and no numbers
+    return Coverage("run", [*ruled, *final_weights], final_weights, results, edits, [in_viewer], magnification)
+
+
+def _first_step(project: Project, rows: Rows) -> Step:
+    constants, size = starting_values(project), project.schedule.batch_size
+
+    def source(name: str) -> Expr:
+        return rows[name][:size, :] if name in rows else constants(name)
+
+    return training_step(Scope(public=True), project.network, source, one_hot=not project.data.inline)
+
+
+def _selected_step(sheet: Sheet, summary: Summary | None, training: TrainingSheet) -> Step:
+    """The selector is on the Summary when a chart there follows it."""
+    book, words, project = sheet.book, sheet.book.words, training.project
+    first, last = project.schedule.steps_done + 1, project.schedule.last_step
+    number = Block("step_shown", lift(last), role="given", public=True)
+    if summary:
+        summary.setting(words("summary.step_shown"), number)
+    sheet.introduce(sheet.title, words("training.viewer_elsewhere" if summary else "training.viewer_about"))
+    sheet.write(STATUS_ROW, 1, words("summary.step"), theme.heading("given"))
+    sheet.put(number, STATUS_ROW, 3)
+    rule = book.places[number].sheet.accept_between(number, first, last)
+    sheet.write(STATUS_ROW, 4, " " + rule, theme.SUBTITLE)
+    scope = Scope("shown", public=True)
+    step = training_step(scope, project.network, lambda name: training.before(name, number), not project.data.inline)
+    for block in step.given.values():
+        block.tile = "row"
+    return step

@@ -1,0 +1,1 @@
+"""Formulas that notice careless edits, and the status lines that report them."""

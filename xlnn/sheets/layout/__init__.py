@@ -1,0 +1,1 @@
+"""Where blocks go on a sheet, and how they look."""

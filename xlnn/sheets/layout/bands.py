@@ -1,0 +1,96 @@
+"""One set of blocks repeated down a sheet, a band each time."""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+import numpy as np
+
+from xlnn.columns import Array
+from xlnn.expr.node import Block, Deferred, Expr
+from xlnn.sheets.layout import theme
+from xlnn.sheets.layout.book import Place, Sheet
+from xlnn.xlsx.extent import Tiers
+from xlnn.xlsx.model import Rich, Style
+
+HEADER_ROWS = 2
+FIRST_COLUMN = 2
+
+
+class Bands:
+    """The first column numbers the bands. Each block also gets a strip: a name for its columns, top to bottom."""
+
+    def __init__(
+        self,
+        sheet: Sheet,
+        row: int,
+        number: Block,
+        numbers: Array,
+        blocks: list[Block],
+        compute: Callable[[], dict[Block, Array]],
+        starts: dict[Block, Block] | None = None,
+    ) -> None:
+        """`openers` are shown in a band of their own before the first, each in the columns of its key."""
+        book, self.sheet, self.number = sheet.book, sheet, number
+        self.results = cache(compute)
+        self.starts = starts or {}
+        tiers = Tiers(FIRST_COLUMN, gap=1)
+        self._corners = {number: (0, 1)} | {block: tiers.add(block.shape) for block in blocks}
+        downs = sorted({down for down, _ in self._corners.values()})
+        self.top = row + HEADER_ROWS * len(downs)
+        first = self.top + max((self._corners[block][0] + block.shape[0] + 1 for block in self.starts), default=0)
+        self.tops = first + tiers.height * np.arange(len(numbers))[:, None]
+        self.strips: dict[Block, Block] = {}
+        sheet.page.frozen = (self.top, 2)
+        # Numbers are in the General format: a conditional one would triple LibreOffice's time to recalculate.
+        label = Style(bold=True, align="left", number_format=book.words("training.step_format"))
+        sheet.page.default_width, sheet.page.widths[1] = (
+            11,
+            theme.width_of(f"{label.number_format}{numbers[-1]}", label),
+        )
+        self._place(number, label, lambda: numbers.reshape(-1, 1, 1).astype(float))
+        for block in blocks:
+            self._place(block, theme.cells(block.role)._replace(align="right", indent=1), partial(self._result, block))
+            down, column = self._corners[block]
+            header = row + HEADER_ROWS * downs.index(down)
+            sheet.write(header, column, Rich(block.symbol), theme.heading(block.role))
+            for at in range(block.shape[1] if block.axes[1] else 0):
+                sheet.write(header + 1, column + at, Rich(block.axes[1].format(at + 1)), theme.COLUMN_LABEL)
+            if len(downs) == 1:  # otherwise another tier has numbers in this column
+                sheet.page.widths[column + block.shape[1]] = 1.5
+        for block, start in self.starts.items():
+            style = label if block is number else theme.cells("carried")._replace(align="right", indent=1)
+            down, column = self._corners[block]
+            sheet.put(start, self.top + down, column, style)
+
+    def _result(self, block: Block) -> Array:
+        return self.results()[block]
+
+    def _place(self, block: Block, style: Style, repeats: Callable[[], Array]) -> None:
+        book, (height, width) = self.sheet.book, block.shape
+        rows, (down, column) = int(self.tops[-1, 0]) + height - self.top, self._corners[block]
+
+        def strip() -> Array:
+            cells = np.full((rows, width), np.nan)
+            cells[self.tops - self.top + np.arange(height)] = repeats()
+            if block in self.starts:
+                cells[:height] = book.values[self.starts[block]]
+            return cells
+
+        book.places[block] = Place(
+            self.sheet, self.tops + down, column, style, repeats, slides=True, numbered_by=self.number
+        )
+        self.strips[block] = Block(block.key, Deferred((rows, width), strip))
+        book.places[self.strips[block]] = Place(self.sheet, self.top + down, column)
+
+    def top_of(self, bands: Array | int) -> Array:
+        """The first row of each band, counted from 1; band 0 is the openers'."""
+        return np.concatenate([[self.top], self.tops[:, 0]])[bands]
+
+    def in_band(self, block: Block, band: int) -> Expr:
+        top = int(self.top_of(band)) - self.top
+        return self.strips[block][top : top + block.shape[0], :]
+
+    def reading(self, block: Block, bands: Array, slides: bool = False) -> Place:
+        """The place of a block in each of the given bands."""
+        down, column = self._corners[block]
+        return Place(self.sheet, self.top_of(bands)[:, None] + down, column, slides=slides)

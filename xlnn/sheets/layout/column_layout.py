@@ -1,0 +1,119 @@
+"""Blocks side by side as the columns of one table, under a row of headings."""
+
+from collections.abc import Sequence
+from math import ceil
+
+from xlnn.columns import Column
+from xlnn.expr.evaluate import as_text
+from xlnn.expr.node import Block, Expr, row_of
+from xlnn.expr.text import sentence
+from xlnn.nn.encoding import Encoding
+from xlnn.sheets.layout import theme
+from xlnn.sheets.layout.book import Book, Sheet
+from xlnn.sheets.layout.digits import USUAL, keep_readable, units_format
+from xlnn.xlsx.model import Rich, Style
+
+NARROWEST, WIDEST, MOST_LINES = 10.5, 26, 8
+TEXT_CELLS = "@"  # so that 007 and =1+1 stay text when they are typed or picked
+
+Heading = str | Expr
+
+
+class ColumnLayout:
+    def __init__(self, sheet: Sheet, header: int, title_row: int | None = None) -> None:
+        self.sheet, self.header, self.next = sheet, header, 1
+        self.title_row = title_row or header - 1
+        sheet.page.default_width = NARROWEST
+
+    def title(self, text: str, role: str) -> None:
+        self.sheet.write(self.title_row, self.next, text, theme.heading(role))
+
+    def add(
+        self, block: Block, headings: Sequence[Heading], style: Style | None = None, fit: Sequence[float] = ()
+    ) -> Block:
+        """`fit` is the width that each column's contents need."""
+        for at, heading in enumerate(headings):
+            self._make_room(self.next + at, heading, fit[at] if fit else 0)
+            self.sheet.write(self.header, self.next + at, heading, theme.HEADER)
+        self.next += block.shape[1]
+        return self.sheet.put(block, self.header + 1, self.next - block.shape[1], style)
+
+    def add_user_columns(self, block: Block, columns: list[Column]) -> Block:
+        """Returns the row of their names."""
+        for at, column in enumerate(columns):
+            self._make_room(self.next + at, column.name, column_width(column))
+        names = Block(f"{block.name}_names", row_of(column.name for column in columns))
+        self.sheet.put(names, self.header, self.next, theme.HEADER)
+        self.add(block, [])
+        return names
+
+    def _make_room(self, column: int, heading: Heading, least: float) -> None:
+        page, text = self.sheet.page, text_as_built(self.sheet.book, heading)
+        needed, width = theme.width_of(text, theme.HEADER) + 2, max(_heading_width(text), least)
+        if width > NARROWEST:
+            page.widths[column] = width
+        lines = 1 if needed <= width else min(MOST_LINES, ceil(1.2 * needed / width))
+        page.heights[self.header] = max(page.heights.get(self.header, 0), 4 + 13.5 * lines)
+
+    def add_working(self, block: Block, style: Style | None = None) -> None:
+        labels = [block.axes[1].format(at + 1) for at in range(block.shape[1])] if block.axes[1] else [""]
+        self.add_numbers(block, [Rich(f"{block.symbol}: {label}".strip(": ")) for label in labels], style)
+
+    def add_numbers(self, block: Block, headings: Sequence[Heading], style: Style | None = None) -> None:
+        """Computed numbers, to a few decimals."""
+        self.add(block, headings, (style or theme.cells(block.role))._replace(number_format=USUAL.number_format))
+        keep_readable(self.sheet, block)
+
+    def add_values(self, block: Block, headings: Sequence[str], targets: list[Column], style: Style) -> None:
+        """Answers in the user's own units. One that is far out of range shrinks to fit."""
+        self.add(
+            block, headings, style._replace(number_format=units_format(targets), shrink=True), [14] * len(headings)
+        )
+
+    def gap(self, width: float = 9) -> None:
+        self.sheet.page.widths[self.next] = width
+        self.next += 1
+
+
+def validate(sheet: Sheet, block: Block, encoding: Encoding | None) -> None:
+    """Drop-downs for categories, and numbers elsewhere. Call it once the encoding has its place."""
+    start = 0
+    for at, column in enumerate(encoding.columns if encoding else []):
+        if encoding and column.categories:
+            if start < at:
+                sheet.accept_numbers(block[:, start:at])
+            sheet.accept_choices(block[:, at], encoding.choices(at))
+            if all(isinstance(label, str) for label in column.categories):
+                sheet.restyle(block, at, theme.cells("given", TEXT_CELLS))
+            start = at + 1
+    if start < block.shape[1]:
+        sheet.accept_numbers(block[:, start:])
+
+
+def _heading_width(heading: str) -> float:
+    """Room for its longest word, and for all of it in two lines."""
+    longest_word = max(theme.width_of(word, theme.HEADER) + 2 for word in heading.split() or [""])
+    return max(min(max(longest_word, theme.width_of(heading, theme.HEADER) / 2 + 1), WIDEST), NARROWEST)
+
+
+def column_width(column: Column) -> float:
+    return max(_heading_width(column.name), label_width(column.categories))
+
+
+def label_width(labels: Sequence[object] | None) -> float:
+    return min(2 * WIDEST, max((theme.width_of(as_text(label)) + 3 for label in labels or ()), default=0))
+
+
+def text_as_built(book: Book, heading: Heading) -> str:
+    return heading if isinstance(heading, str) else as_text(book.values[heading].item())
+
+
+def encoded_headings(encoding: Encoding) -> list[Heading]:
+    """A category's heading follows its cell, where it can be renamed."""
+    return [
+        sentence("{column} = {label}", column=column.name, label=encoding.categories[0, slot])
+        if column.categories
+        else column.name
+        for at, column in enumerate(encoding.columns)
+        for slot in encoding.slots(at)
+    ]

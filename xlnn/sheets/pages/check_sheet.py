@@ -1,0 +1,137 @@
+"""The Check sheet, and the verdict that sums it up.
+
+The gradients and the rules are tested after any edit. NumPy's values apply while the inputs are as built.
+"""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from xlnn import reference
+from xlnn.columns import Array
+from xlnn.expr.node import Block, Expr, Operand, lift
+from xlnn.expr.primitives import absolute, added, differs, if_error, total, where
+from xlnn.expr.text import first_case, starts_with
+from xlnn.nn.gradient_check import GradientCheck, gradient_check
+from xlnn.nn.step import Step
+from xlnn.sheets.guards.as_built import any_of, gap_between, has_changed
+from xlnn.sheets.guards.rules import broken_rule
+from xlnn.sheets.guards.status import Fault, show_status
+from xlnn.sheets.layout import theme
+from xlnn.sheets.layout.book import Book
+from xlnn.sheets.layout.digits import Digits
+from xlnn.sheets.layout.flow import Card, Flow
+from xlnn.xlsx.model import Rich
+
+EDITED = 1e-12  # a program that saves the file may cut numbers to 15 digits
+AGREES = 1e-9
+AGREES_NORMALISED = 1e-6  # Adam and its kin divide by the gradient's size, which magnifies rounding in a tiny one
+LAST_DIGITS = 1e-13  # of a value and of its centre, which scaling makes count for more
+AT_KINK = 1e-12
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """What the verdict tests beyond the first step."""
+
+    extent: str  # "step", "steps" or "run", which chooses its words
+    ruled: list[Block]  # held against their own rules
+    final_weights: list[Block] = field(default_factory=list)
+    results: list[Block] = field(default_factory=list)  # scores and losses
+    edits: list[Expr] = field(default_factory=list)  # whether inputs outside the first step have been edited
+    broken: list[Fault] = field(default_factory=list)  # rules that the caller tests itself
+    magnification: float = 0  # of rounding, by scaling: the largest centre / scale
+
+
+def show_check(book: Book, step: Step, digits: Digits, faults: list[Fault], coverage: Coverage) -> Expr:
+    """Lays out the sheet, and returns the verdict for the first sheet. `problems` come before any other."""
+    words = book.words
+    sheet = book.sheet(words("check.sheet"), theme.ROLES["update"].ink)
+    row = sheet.introduce(words("check.title"), words("check.about"))
+    flow = Flow(
+        sheet, row + 3 + bool(coverage.final_weights), digits._replace(column_width=max(digits.column_width, 11))
+    )
+    probe = gradient_check(step)
+    headings = ["h", "(J^[+] − J^[−]) / 2h", "Σ G ∘ D", words("check.tolerance_title")]
+    cards = [Card(block, Rich(heading)) for block, heading in zip(probe.results, headings, strict=True)]
+    flow.band(words("check.slopes"), "backward", cards)
+    numpy = Comparison(flow, step, coverage)
+    _show_probe(flow, probe)
+    flow.finish()
+
+    wrong_gradient, on_kink = (1 - probe.agrees) * (1 - probe.crosses_kink), (1 - probe.agrees) * probe.crosses_kink
+    edited = (numpy.edited, words("check.edited"))
+    tests: dict[str, list[tuple[Expr, Operand]]] = {
+        "gradient": [(wrong_gradient, words("check.wrong_gradient")), (on_kink, words("check.kink"))],
+        "rules": [broken_rule(book, "rule", [*step.given.values(), *step.computed, *coverage.ruled]), *coverage.broken],
+        "numpy": [edited, (numpy.differs * numpy.at_kink, words("check.tie")), (numpy.differs, words("check.differs"))],
+    }
+    if numpy.ends_apart:
+        tests["end"] = [(numpy.edited, ""), (numpy.ends_apart, words("check.ends_apart"))]
+    lines = {}
+    for at, (name, cases) in enumerate(tests.items()):
+        passed = words(f"check.rules_{coverage.extent}" if name == "rules" else f"check.{name}_ok")
+        status = if_error(first_case([*faults, *cases], passed), words("check.error"))
+        lines[name] = show_status(sheet, f"check_{name}", row + at, status)
+    # A kink alone is the least of the warnings.
+    failing = [(starts_with(line, "✗"), line) for line in lines.values()]
+    warning = [(starts_with(lines[name], "⚠"), lines[name]) for name in ("numpy", "end", "gradient") if name in lines]
+    ok = where(numpy.edited, words(f"check.ok_edited_{coverage.extent}"), words(f"check.ok_{coverage.extent}"))
+    return if_error(first_case([*failing, *warning], ok), words("check.deleted"))
+
+
+class Comparison:
+    """NumPy's values beside the live ones, and what their gaps say."""
+
+    def __init__(self, flow: Flow, step: Step, coverage: Coverage) -> None:
+        self.book = book = flow.sheet.book
+        self._twins: dict[Block, Block] = {}
+        self._gaps: dict[Block, Block] = {}
+        words, inputs = book.words, {name: book.values[block] for name, block in step.given.items()}
+        with np.errstate(all="ignore"):
+            expected = reference.record_step(step.network, inputs)
+        if coverage.final_weights:
+            flow.band(words("summary.final_weights"), "update", [self._pair(b) for b in coverage.final_weights])
+        flow.band(words("check.results"), "forward", [self._pair(b, expected[b.name]) for b in step.computed])
+        flow.band(words("check.inputs"), "given", [self._pair(b, inputs[b.name]) for b in step.given.values()])
+
+        typed = [block for block in step.given.values() if block.constant]
+        self.edited = any_of(book, "edits", [*(self._gaps[block] > EDITED for block in typed), *coverage.edits])
+        slack = book.hide(Block("scaling_rounding", lift(LAST_DIGITS * coverage.magnification)))
+        normalised = any(block.name.startswith("v_") for block in step.given.values())
+        limits = {
+            block: AGREES_NORMALISED if normalised and block.role == "update" else AGREES
+            for block in [*step.given.values(), *step.computed]
+            if not block.constant
+        }
+        self.differs = any_of(book, "differences", [self._gaps[b] > limit + slack for b, limit in limits.items()])
+        ties = [
+            total(differs(one.slope, self._twins[one.slope]) * (absolute(one.z) < AT_KINK + slack))
+            for one in step.passes
+            if one.slope and one.layer.activation.kinked
+        ]
+        self.at_kink = added(ties) > 0
+        within = AGREES + slack
+        ends = [self._gaps[block] > within for block in coverage.final_weights]
+        ends += [has_changed(book, block, within) for block in coverage.results]
+        self.ends_apart = any_of(book, "final_differences", ends) if ends else None
+
+    def _pair(self, block: Block, values: Array | None = None) -> list[Card]:
+        """Without `values`, NumPy's are those that the build itself worked out."""
+        book, words = self.book, self.book.words
+        twin = book.snapshot(f"numpy_{block.key}", block)
+        twin = replace(twin, expr=twin.expr if values is None else lift(values), axes=block.axes, whole=block.whole)
+        self._twins[block], self._gaps[block] = twin, Block(f"gap_{block.key}", gap_between(block, twin))
+        symbol = Rich(block.symbol)
+        return [
+            Card(book.copy_of(block), symbol, words("check.live")),
+            Card(twin, symbol, words("check.as_built") if block.constant else "NumPy"),
+            Card(self._gaps[block], "Δ", words("check.gap")),
+        ]
+
+
+def _show_probe(flow: Flow, probe: GradientCheck) -> None:
+    words = flow.sheet.book.words
+    flow.band(words("check.direction"), "constant", probe.directions)
+    for title, blocks in zip(("W + h·D", "W − h·D"), probe.nudged, strict=True):
+        flow.band(title, "working", blocks)

@@ -1,0 +1,211 @@
+"""The first sheet of a training workbook: the settings, how training went, and the final weights."""
+
+from collections.abc import Mapping
+from math import ceil
+
+from xlnn.expr.evaluate import as_text
+from xlnn.expr.node import Block, Expr, Stack
+from xlnn.expr.primitives import count_pairs, counting, equal, if_error, largest, position_of, total
+from xlnn.expr.text import first_case, starts_with
+from xlnn.language import Words
+from xlnn.nn.optimizers import SETTINGS
+from xlnn.nn.prediction import Predictor, class_scores, column_means, or_undefined, value_scores
+from xlnn.nn.step import Step
+from xlnn.project import Project
+from xlnn.sheets.guards.status import Fault, show_status
+from xlnn.sheets.layout import theme
+from xlnn.sheets.layout.book import Sheet
+from xlnn.sheets.layout.column_layout import label_width
+from xlnn.sheets.layout.digits import USUAL, keep_readable, units_format
+from xlnn.sheets.layout.flow import Flow
+from xlnn.sheets.pages import summary_charts
+from xlnn.sheets.pages.data_sheet import DataSheet
+from xlnn.sheets.pages.step_sheet import summary_of
+from xlnn.training.run import curve_rows
+from xlnn.xlsx.model import Rich, Style
+
+STATUS_ROW, FIRST_ROW = 5, 8
+CLASSES_BESIDE_CHARTS = 3  # a larger confusion matrix goes below them
+COLUMN_WIDTH = 11.5
+WORSE = 1.5  # times the first loss: past it, training is diverging
+RISES = 1e-6
+NO_BETTER = 0.98  # of the baseline's error
+FORMATS = {"correct": "0", "accuracy": "0.0%", "rsq": "0.0000"}
+
+
+def liveness(project: Project, words: Words) -> str:
+    """Which steps are formulas, and what an edit changes."""
+    schedule = project.schedule
+    if not schedule.steps_done:
+        return words("summary.all_live", count=f"{schedule.steps:,}")
+    first, last = f"{schedule.steps_done + 1:,}", f"{schedule.last_step:,}"
+    return words("summary.partly_live", done=f"{schedule.steps_done:,}", first=first, last=last)
+
+
+class Summary:
+    def __init__(self, sheet: Sheet, project: Project, first: Step) -> None:
+        """Places the settings, which live here."""
+        self.sheet, self.project, self.words = sheet, project, sheet.book.words
+        words, data, schedule = self.words, project.data, project.schedule
+        epochs = f"{schedule.last_step * schedule.batch_size / len(data.train):,.1f}".removesuffix(".0")
+        run = words("summary.run", steps=f"{schedule.last_step:,}", batch=schedule.batch_size, epochs=epochs)
+        edits = words("summary.edits_partly" if schedule.steps_done else "summary.edits")
+        sheet.introduce(
+            sheet.book.title, f"{summary_of(project.network, words)} · {run}", liveness(project, words), edits
+        )
+        sheet.page.default_width, sheet.page.widths[1] = COLUMN_WIDTH, 30
+        self.row, self.chart_column = FIRST_ROW, 6 if len(data.classes or ()) == CLASSES_BESIDE_CHARTS else 5
+        sheet.page.zoom = theme.ZOOM
+        self.results: list[Block] = []  # the scores and the losses
+        self._heading(words("summary.settings"), "given")
+        for name, symbol in SETTINGS.items():
+            if name in project.network.start:
+                sheet.accept_numbers(self.setting(Rich(f"{words(f'step.{name}')}  {symbol}"), first.given[name]))
+
+    def setting(self, label: str, block: Block) -> Block:
+        self.sheet.write(self.row, 1, label)
+        self.row += 1
+        return self.sheet.put(block, self.row - 1, 2)
+
+    def show_results(self, rows: DataSheet, curve: Mapping[str, Block], weights: list[Block], shown: Predictor) -> Expr:
+        """`shown` has the weights after the selected step. Returns how training went, in words."""
+        sheet, words, data = self.sheet, self.words, self.project.data
+        self.row += 1
+        no_better = self._scores(rows)
+        summary_charts.draw_losses(sheet, curve, *self._chart_place(words("summary.loss_curve")))
+        if summary_charts.has_picture(data):
+            title = words("summary.boundary" if len(data.inputs) == 2 else "summary.fitted_curve")
+            summary_charts.draw_picture(sheet, rows, shown, *self._chart_place(title))
+        if not data.classes:
+            summary_charts.draw_agreement(sheet, rows, *self._chart_place(words("summary.agreement")))
+        below_charts = FIRST_ROW + 2 + ceil(summary_charts.SIZE[1] / theme.ROW_PIXELS)
+        self.row += 1
+        if data.classes and shown.classes:
+            if len(data.classes) > CLASSES_BESIDE_CHARTS:
+                self.row = max(self.row, below_charts)
+            self._confusion(rows, shown.classes)
+        flow = Flow(sheet, max(self.row, below_charts), USUAL._replace(column_width=COLUMN_WIDTH), width=170)
+        flow.band(words("summary.final_weights"), "update", weights)
+        self.row = flow.row + 1
+        flow.finish()
+        self._history(curve)
+
+        losses = curve["train"]
+        start, end = losses[0, 0], losses[losses.shape[0] - 1, 0]
+        cases = [(end > WORSE * start + RISES, words("summary.diverged")), (no_better, words("summary.no_better"))]
+        status = first_case([*cases, (end < start, words("summary.learned"))], words("summary.stalled"))
+        return if_error(status, words("summary.overflow"))
+
+    def show_statuses(self, training: Expr, verdict: Expr, faults: list[Fault]) -> None:
+        """A problem is told once, on the first line. Training gets no tick while the workbook has none."""
+        words = self.words
+        doubted = starts_with(training, "✓") * (1 - starts_with(verdict, "✓"))
+        first = first_case([*faults, (doubted, words("summary.unchecked"))], training)
+        show_status(self.sheet, "training_status", STATUS_ROW, if_error(first, words("check.error")))
+        second = first_case([(found, words("summary.held_up")) for found, _ in faults], verdict)
+        show_status(self.sheet, "summary_verdict", STATUS_ROW + 1, if_error(second, words("check.deleted")))
+
+    def _chart_place(self, title: str) -> tuple[int, int]:
+        """Writes the title of the next chart, and returns the row and column of its corner."""
+        column = self.chart_column
+        self.sheet.write(FIRST_ROW, column, title, theme.heading("forward", 12))
+        self.chart_column += ceil(summary_charts.SIZE[0] / theme.PIXELS_PER_CHARACTER / COLUMN_WIDTH)
+        return FIRST_ROW + 1, column
+
+    def _scores(self, rows: DataSheet) -> Expr:
+        """Returns whether the network does no better than the baseline on its training rows."""
+        sheet, words, data, table = self.sheet, self.words, self.project.data, rows.table
+        self._heading(words("summary.score"), "update", [words(f"summary.{use}") for use in data.uses])
+        sheet.write(self.row, 1, words("summary.rows"))
+        counts = {
+            use: sheet.put(Block(f"count_{use}", total(1 * table.is_in[use]), role="constant"), self.row, column)
+            for column, use in enumerate(data.uses, 2)
+        }
+        book, predicted = sheet.book, rows.prediction
+        if rows.actual and predicted.class_number and data.classes:
+            sizes = book.hide(Block("class_sizes", _class_sizes(rows.actual, table.is_in["train"], len(data.classes))))
+            majority = book.hide(Block("class_majority", position_of(largest(sizes), sizes)))
+            scores = {
+                use: class_scores(predicted.class_number, rows.actual, table.is_in[use], count, majority)
+                for use, count in counts.items()
+            }
+        else:
+            actual = table.raw_targets
+            means = {
+                use: book.hide(Block(f"means_{use}", column_means(actual, table.is_in[use], count)))
+                for use, count in counts.items()
+            }
+            scores = {
+                use: value_scores(predicted.answer, actual, table.is_in[use], count, means[use], means["train"])
+                for use, count in counts.items()
+            }
+        placed = {}
+        for row, key in enumerate(scores["train"], self.row + 1):
+            baseline = key == "baseline"
+            sheet.write(row, 1, words(f"summary.{key}" + ("_class" if data.classes else "_value") * baseline))
+            for column, use in enumerate(counts, 2):
+                block = Block(
+                    f"{key}_{use}",
+                    or_undefined(scores[use][key]),
+                    role="carried" if baseline else "update",
+                    public=True,
+                )
+                number_format = FORMATS.get("accuracy" if baseline and data.classes else key)
+                style = theme.cells(block.role, number_format or units_format(data.targets))._replace(shrink=True)
+                placed[block.name] = sheet.put(block, row, column, style)
+        self.results += placed.values()
+        self.row += 1 + len(scores["train"])
+        if data.classes:
+            return (placed["accuracy_train"] <= placed["baseline_train"]) * (placed["baseline_train"] < 1)
+        return (placed["rmse_train"] >= NO_BETTER * placed["baseline_train"]) * (placed["baseline_train"] > 0)
+
+    def _confusion(self, rows: DataSheet, classes: Expr) -> None:
+        sheet, words, data = self.sheet, self.words, self.project.data
+        assert data.classes
+        assert rows.actual
+        assert rows.prediction.class_number
+        use, labels = "test" if len(data.test) else "train", [as_text(label) for label in data.classes]
+        self._heading(words(f"summary.confusion_{use}"), "update")
+        sheet.write(self.row, 1, words("summary.confusion_axes"), theme.CAPTION._replace(align="right"))
+        sheet.page.heights[self.row] = 4 + 13.5 * ceil(label_width(labels) / COLUMN_WIDTH)
+        sheet.page.widths[1] = max(sheet.page.widths[1], label_width(labels))
+        for at, label in enumerate(classes.columns()):
+            sheet.write(self.row, 2 + at, label, theme.HEADER)
+            sheet.write(self.row + 1 + at, 1, label, theme.HEADER._replace(align="right", wrap=False))
+        actual, predicted = counting(len(labels)), counting(len(labels), axis=1)
+        counts = count_pairs(
+            rows.actual, actual, rows.prediction.class_number, predicted, rows.table.use, rows.table.words[use]
+        )
+        matrix = sheet.put(Block("confusion", counts, role="constant", tile="cell", public=True), self.row + 1, 2)
+        self.results.append(matrix)
+        diagonal = [matrix[at, at] for at in range(len(labels))]
+        sheet.highlight(
+            diagonal, matrix >= 0, Style(colour=theme.ROLES["update"].ink, fill=theme.ROLES["update"].fill, bold=True)
+        )
+        self.row += len(labels) + 2
+
+    def _history(self, curve: Mapping[str, Block]) -> None:
+        words, data = self.words, self.project.data
+        self._heading(words("summary.loss_curve"), "forward", [words(f"summary.{key}") for key in curve])
+        sampled = {use: len(rows) for use, rows in curve_rows(self.project).items()}
+        note = words(
+            "summary.curve_sampled" if sum(sampled.values()) < data.count else "summary.curve_whole",
+            count=sum(sampled.values()),
+        )
+        self.sheet.write(self.row, 1, note, theme.CAPTION._replace(wrap=True))
+        self.sheet.page.heights[self.row] = 38
+        for column, block in enumerate(curve.values(), 2):
+            self.sheet.put(block, self.row, column, number_format="" if block.constant else "0.000000")
+            if not block.constant:
+                self.results.append(block)
+                keep_readable(self.sheet, block)
+
+    def _heading(self, title: str, role: str, columns: list[str] | None = None) -> None:
+        self.sheet.write(self.row, 1, title, theme.heading(role, 12))
+        for column, heading in enumerate(columns or [], 2):
+            self.sheet.write(self.row, column, heading, theme.HEADER)
+        self.row += 1
+
+
+def _class_sizes(actual: Block, is_train: Expr, count: int) -> Expr:
+    return Stack([total(equal(actual, number) * is_train) for number in range(1, count + 1)], 0)

@@ -1,0 +1,139 @@
+"""Reading rows as people type or paste them, one formula a cell so that they fill down."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from xlnn.columns import Column
+from xlnn.data.missing import MISSING, MISSING_AMONG_NUMBERS
+from xlnn.expr.node import Block, Expr, Operand, Stack, lift
+from xlnn.expr.primitives import (
+    absolute,
+    equal,
+    first_true,
+    highest_where,
+    if_error,
+    is_blank,
+    is_number,
+    lowest_where,
+    row_sums,
+    same_label,
+    where,
+)
+from xlnn.expr.text import first_case, is_listed, is_text, lower_case, tidied, value_of
+from xlnn.nn.encoding import Encoding
+from xlnn.sheets.layout.book import Book
+from xlnn.sheets.pages.data_sheet import DataSheet
+
+# How a cell was read, other than as a number (1) or as the category at a position (1, 2, …)
+UNUSABLE, FILLED = 0, -1
+FAR = 0.25  # of the training range, beyond either end
+USUAL_DEVIATIONS = 4  # the range of a converted model's scaled input, since its training rows are not known
+ANY_NUMBER = 1e300
+
+
+@dataclass(frozen=True)
+class TrainingRange:
+    """What the network met in training."""
+
+    lowest: Expr  # of each of its inputs, after scaling
+    highest: Expr
+    gaps: list[Expr] | None = None  # whether each of the user's columns had a missing value; None if none is filled
+
+
+def seen_in_training(rows: DataSheet) -> TrainingRange:
+    book, table, data = rows.sheet.book, rows.table, rows.data
+    is_category = [bool(column.categories) for column in data.inputs for _ in range(column.width)]
+    ends = []
+    for name, end, of_category in (("lowest", lowest_where, 0), ("highest", highest_where, 1)):
+        cells = [
+            of_category if category else if_error(end(column, table.is_in["train"]), 0)
+            for column, category in zip(table.x.columns(), is_category, strict=True)
+        ]
+        ends.append(book.hide(Block(f"input_{name}", Stack(cells, 1))))
+    gaps = [rows.filled[at, 0] < data.count for at in range(len(data.inputs))]
+    return TrainingRange(ends[0], ends[1], None if data.inline else gaps)
+
+
+def seen_by_model(book: Book, inputs: Encoding) -> TrainingRange:
+    """Nothing is known about an input that the model does not scale."""
+    scaled = (book.values[inputs.centre] != 0) | (book.values[inputs.scale] != 1)
+    highest = np.where(scaled, USUAL_DEVIATIONS, ANY_NUMBER)
+    return TrainingRange(
+        book.hide(Block("input_lowest", lift(-highest))), book.hide(Block("input_highest", lift(highest)))
+    )
+
+
+class TypedRows:
+    """The workings between the typed cells and the network's inputs. An input that cannot be used is an empty text."""
+
+    def __init__(
+        self,
+        book: Book,
+        columns: list[Column],
+        encoding: Encoding | None,
+        cells: list[Expr],
+        in_use: Expr,
+        seen: TrainingRange,
+    ) -> None:
+        """`in_use` is an empty text in each row that has nothing typed."""
+        self.book, self.cells, self.in_use, self.seen = book, cells, in_use, seen
+        self.labels: list[Block] = []  # the workings of the columns of categories
+        self.readings: Block | None = None
+        if encoding and (seen.gaps or any(column.categories for column in columns)):
+            self.readings = self._read(encoding)
+            parts = [part for at in range(len(columns)) for part in self._encode(encoding, self.readings[:, at], at)]
+        else:
+            scaled = [_scaled(encoding, cell, at) for at, cell in enumerate(cells)]
+            parts = [self._guarded(where(is_number(cell), one, "")) for cell, one in zip(cells, scaled, strict=True)]
+        self.encoded = Block("predict_X", Stack(parts, 1), tile="cell")
+        self.first_unusable = Block("predict_unusable", self._guarded(first_true(is_blank(self.encoded))), tile="cell")
+
+    def first_far(self) -> Expr:
+        """The position of the first input that is far outside the training range, or 0."""
+        low, high = self.seen.lowest, self.seen.highest
+        return first_true(absolute(self.encoded - (low + high) / 2) > (0.5 + FAR) * (high - low) + 1e-9)
+
+    def _guarded(self, expr: Operand) -> Expr:
+        return where(is_blank(self.in_use), "", expr)
+
+    def _read(self, encoding: Encoding) -> Block:
+        book, cells = self.book, self.cells
+        words = [f"|{'|'.join(sorted(one))}|" for one in (MISSING_AMONG_NUMBERS, MISSING)]
+        missing = book.hide(Block("missing_words", lift(np.array(words, dtype=object))))
+
+        def otherwise(at: int, is_missing: Expr) -> Operand:
+            return where(self.seen.gaps[at] * is_missing, FILLED, UNUSABLE) if self.seen.gaps else UNUSABLE
+
+        readings = {
+            at: where(is_number(cell), 1, otherwise(at, is_listed(lower_case(tidied(cell)), missing[0, 0])))
+            for at, cell in enumerate(cells)
+        }
+        if with_labels := [at for at, column in enumerate(encoding.columns) if column.categories]:
+            known = book.hide(Block("category_values", value_of(tidied(encoding.categories)), tile="cell"))
+            texts = Block(
+                "predict_texts", Stack([self._guarded(tidied(cells[at])) for at in with_labels], 1), tile="cell"
+            )
+            values = Block("predict_values", value_of(texts), tile="cell")
+            self.labels = [texts, values]
+            for at, text, value in zip(with_labels, texts.columns(), values.columns(), strict=True):
+                # Text that is a category wins. Otherwise one category alone must have the cell's value, as 020 has 20.
+                exact = where(is_text(cells[at]), first_true(same_label(cells[at], encoding.choices(at))), 0)
+                alike = same_label(value, known[:, encoding.starts[at] : encoding.starts[at + 1]])
+                cases = [(exact > 0, exact), (equal(row_sums(1 * alike), 1), first_true(alike))]
+                readings[at] = first_case(cases, otherwise(at, is_listed(text, missing[0, 1])))
+        return Block("predict_readings", Stack(map(self._guarded, readings.values()), 1), tile="cell")
+
+    def _encode(self, encoding: Encoding, reading: Expr, at: int) -> list[Expr]:
+        parts = []
+        for position, slot in enumerate(encoding.slots(at), 1):
+            known, fill = 1 * equal(reading, position), encoding.fill[0, slot]
+            if not encoding.columns[at].categories:
+                known, fill = _scaled(encoding, self.cells[at], slot), _scaled(encoding, fill, slot)
+            value = where(equal(reading, FILLED), fill, known) if self.seen.gaps else known
+            parts.append(self._guarded(where(equal(reading, UNUSABLE), "", value)))
+        return parts
+
+
+def _scaled(encoding: Encoding | None, value: Expr, slot: int) -> Expr:
+    return (value - encoding.centre[0, slot]) / encoding.scale[0, slot] if encoding else value

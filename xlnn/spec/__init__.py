@@ -1,1 +1,0 @@
-"""From a network file and options to a project, and back."""

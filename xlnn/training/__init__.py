@@ -1,0 +1,1 @@
+"""A long run of steps, apart from the sheets that show it."""

@@ -1,0 +1,238 @@
+"""Holding a recalculated workbook against the independent reference, block by block.
+
+Two right engines can part ways at a kink, and a long run magnifies their rounding. So no block is compared with
+a run of NumPy from the start: each is judged from the operands that the engine itself had.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from xlnn import reference
+from xlnn.columns import Array, Column
+from xlnn.expr.evaluate import as_numbers, as_texts
+from xlnn.project import Project
+from xlnn.saved.typed_labels import category_of, is_missing
+from xlnn.sheets.books.steps_book import step_scope
+from xlnn.training.run import checkpoints, curve_rows
+from xlnn.verify.checker import LAST_DIGIT, CellChecker
+
+Named = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class History:
+    """The training as the workbook has it."""
+
+    history: Named  # each weight and state after 0, 1, 2, … live steps
+    x: Array
+    y: Array
+    scalings: dict[str, Named]
+
+    def state(self, project: Project, at: int | slice | Array) -> Named:
+        return project.network.start | {name: values[at] for name, values in self.history.items()}
+
+
+@dataclass
+class ReferenceCheck:
+    project: Project
+    checker: CellChecker
+    fitted_on: Array  # the rows that the scaling comes from
+    _scalings: dict[str, Named] = field(default_factory=dict)
+
+    def run(self) -> None:
+        with np.errstate(all="ignore"):
+            if self.project.kind == "prediction":
+                self._prediction()
+            elif self.project.kind == "steps":
+                self._steps(with_losses=True)
+            else:
+                self._results(self._bands(with_losses=True))
+
+    def training(self) -> History:
+        """Judges only what leads to the final weights."""
+        with np.errstate(all="ignore"):
+            return (self._steps if self.project.kind == "steps" else self._bands)(with_losses=False)
+
+    def _within(self, scope: str, suffix: str = "") -> reference.See:
+        return lambda name, value: self.checker.see(f"{scope}_{name}{suffix}" if scope else name + suffix, value)
+
+    def _one_step(self, scope: str, inputs: Named, with_loss: bool = True) -> Named:
+        network, see = self.project.network, self._within(scope)
+        after = reference.step(network, {name: see(name, value) for name, value in inputs.items()}, see)
+        if with_loss:
+            reference.loss(network, after, self._within(scope, "_new"))
+        return after
+
+    def _fed(self, step: int | Array, x: Array, y: Array) -> Named:
+        """The batch and the number of a live step, or of a column of them."""
+        batch, number = self.project.batch(step), np.add(step, self.project.schedule.steps_done + 1.0)
+        return {"X": x[batch], "Y": y[batch], "step_number": np.atleast_1d(number)[..., None]}
+
+    def _history(self, states: list[Named]) -> Named:
+        return {name: np.array([state[name] for state in states]) for name in states[0] if self._is_updated(name)}
+
+    def _finished(self, history: Named, x: Array, y: Array) -> History:
+        run = History(history, x, y, self._scalings)
+        for name in self.project.network.parameter_names:
+            self.checker.see(f"{name}_final", run.state(self.project, -1)[name])
+        return run
+
+    def _steps(self, with_losses: bool) -> History:
+        project = self.project
+        x, y, states = _numbers(project.data.inputs), _numbers(project.data.targets), [project.network.start]
+        for step in range(project.schedule.steps):
+            states.append(self._one_step(step_scope(step), states[-1] | self._fed(step, x, y), with_losses))
+        return self._finished(self._history(states), x, y)
+
+    def _bands(self, with_losses: bool) -> History:
+        network, data, steps = self.project.network, self.project.data, self.project.schedule.steps
+        x, y = self._encoded("input", "data_X", data.inputs), self._encoded("target", "data_Y", data.targets)
+        y = y[:, -network.widths[-1] :]
+        self._one_step("", network.start | self._fed(0, x, y), with_losses)
+        history = {}
+        for name in filter(self._is_updated, network.start):
+            if (later := self.checker.found(f"run_{name}_new")) is None:  # the bands cannot be found, only their end
+                states = [network.start]
+                for step in range(steps):
+                    states.append(reference.step(network, states[-1] | self._fed(step, x, y)))
+                return self._finished(self._history(states), x, y)
+            history[name] = np.concatenate([self.checker.see(f"start_{name}", network.start[name])[None], later])
+        before = network.start | {name: values[:-1] for name, values in history.items()}
+        reference.step(network, before | self._fed(np.arange(steps)[:, None], x, y), self._within("run"))
+        return self._finished(history, x, y)
+
+    def _results(self, run: History) -> None:
+        project, schedule, x, y = self.project, self.project.schedule, run.x, run.y
+        for use, rows in curve_rows(project).items():
+            given = run.state(project, np.array(checkpoints(schedule.steps))) | {"X": x[rows], "Y": y[rows]}
+            reference.loss(project.network, given | {"weight_decay": np.zeros(1)}, self._within(f"curve_{use}"))
+        shown = self.checker.read("step_shown").item()
+        if shown in range(schedule.steps_done + 1, schedule.last_step + 1):
+            at = int(shown) - schedule.steps_done - 1
+            self._one_step("shown", run.state(project, at) | self._fed(at, x, y))
+        final = {name: as_numbers(self.checker.read(f"{name}_final")) for name in project.network.parameter_names}
+        self._scores(self._answers("scored", final, x), y)
+        self._predict(final)
+
+    def _is_updated(self, name: str) -> bool:
+        letter, _, number = name.partition("_")
+        trained_bias = letter == "b" and self.project.network.layers[int(number) - 1].bias == "trained"
+        return trained_bias or letter in ("W", "m", "v")
+
+    def _prediction(self) -> None:
+        data = self.project.data
+        self._scalings = {"input": _fixed(data.inputs), "target": _fixed(data.targets)}
+        self._predict(self.project.network.start)
+        self._answers("", self.project.network.start, as_numbers(self.checker.read("X")))
+
+    def _encoded(self, side: str, name: str, columns: list[Column]) -> Array:
+        values, see = _numbers(columns), self.checker.see
+        if self.project.data.inline:
+            return values
+        slack: Array | float = 0
+        if columns[0].scaling:
+            rows = _fixed(columns)
+        else:
+            mean, deviation = np.array([reference.fit_scaling(c) for c in values[self.fitted_on].T]).T[:, None]
+            is_category = np.array([bool(column.categories) for column in columns for _ in range(column.width)])
+            rows = {
+                "fill": mean,
+                "centre": np.where(is_category, 0, mean),
+                "scale": np.where(is_category, 1, deviation),
+            }
+            slack = LAST_DIGIT * np.abs(mean)
+            if self.checker.found(f"{side}_rough_means") is None:  # format 1, whose STDEVP loses digits in IronCalc
+                slack = slack * (1 + 100 * np.abs(mean) / deviation)
+        self._scalings[side] = {key: see(f"{side}_{key}", row, slack * (key == "scale")) for key, row in rows.items()}
+        return see(name, *self._scaled(side, values))
+
+    def _scaled(self, side: str, values: Array) -> tuple[Array, Array]:
+        """The network's numbers, and what the centre's last digit is worth in them."""
+        rows = self._scalings[side]
+        return reference.scaled(values, **rows), 2 * LAST_DIGIT * np.abs(rows["centre"] / rows["scale"])
+
+    def _answers(self, scope: str, weights: Mapping[str, Array], x: Array) -> Array:
+        """Checks a forward pass and its answers. Returns the values, or the classes' numbers."""
+        data, see = self.project.data, self._within(scope)
+        outputs = reference.forward(self.project.network, {**weights, "X": x}, see)[1][-1]
+        if not data.classes:
+            scaling = {"scale": np.ones(1), "centre": np.zeros(1)} if data.inline else self._scalings["target"]
+            return see("answer", outputs * scaling["scale"] + scaling["centre"])
+        # Between outputs that differ only by rounding, the engine's choice stands.
+        chosen, expected = self.checker.found(f"{scope}_class" if scope else "class"), reference.class_of(outputs)
+        if chosen is not None:
+            both = np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
+            tied = (np.arange(1, both.shape[1] + 1) == chosen) & (both >= both.max(axis=1, keepdims=True) - 1e-12)
+            expected = np.where(tied.any(axis=1, keepdims=True), chosen, expected)
+        numbers = see("class", np.where(np.isnan(outputs).any(axis=1, keepdims=True), np.nan, expected))
+        see("answer", self._labels(numbers))
+        return numbers
+
+    def _labels(self, numbers: Array) -> Array:
+        classes = self.project.data.classes or ()
+        labels = [classes[int(n) - 1] if 1 <= n <= len(classes) else np.nan for n in numbers.ravel()]
+        return np.array(labels, dtype=object)[:, None]
+
+    def _scores(self, answers: Array, y: Array) -> None:
+        data, see = self.project.data, self.checker.see
+        actual = reference.class_of(y) if data.classes else _numbers(data.targets)
+        blur = 2 * LAST_DIGIT * np.abs(actual).max()  # of each error, where the values are large beside their spread
+        for use, rows in data.uses.items():
+            if data.classes:
+                right = answers[rows] == actual[rows]
+                scores = {"correct": (right.sum(), 0), "accuracy": (right.mean(), 0)}
+            else:
+                scores = {"rmse": (np.sqrt(np.mean((answers[rows] - actual[rows]) ** 2)), blur)}
+                if np.ptp(actual[rows], axis=0).any():
+                    rsq = reference.r_squared(actual[rows], answers[rows])
+                    scores["rsq"] = (rsq, 4 * blur * (2 - rsq) / np.sqrt(actual[rows].var(axis=0).mean()))
+            for name, (score, slack) in scores.items():
+                see(f"{name}_{use}", np.full((1, 1), score if np.isfinite(answers).all() else np.nan), slack)
+        if data.classes:
+            numbers, rows = np.arange(1, len(data.classes) + 1), data.uses.get("test", data.train)
+            see("confusion", (actual[rows] == numbers).T.astype(float) @ (answers[rows] == numbers))
+
+    def _predict(self, weights: Mapping[str, Array]) -> None:
+        data, typed = self.project.data, self.checker.read("predict_input")
+        parts = [_typed(column, typed[:, at], fills=not data.inline) for at, column in enumerate(data.inputs)]
+        values, is_plain, is_filled = (np.hstack(arrays) for arrays in zip(*parts, strict=True))
+        x, slack = (values, np.zeros(1)) if data.inline else self._scaled("input", values)
+        x = np.where(np.isnan(values) & ~is_filled | (typed == "").all(axis=1, keepdims=True), np.nan, x)
+        # Programs differ in what else they take for a label, such as a date, and format 1 takes only plain cells.
+        found = self.checker.found("predict_X")
+        found = np.full(x.shape, np.nan) if found is None else found
+        x = np.where(~is_plain & np.isnan(found + x).any(axis=1, keepdims=True), found, x)
+        x = self.checker.see("predict_X", x, slack).copy()
+        x[np.isnan(x).any(axis=1)] = np.nan  # no answer at all is expected in those rows
+        answers = self._answers("typed", weights, x)
+        self.checker.see("predict_output", self._labels(answers) if data.classes else answers)
+
+
+def _typed(column: Column, cells: Array, fills: bool) -> tuple[Array, Array, Array]:
+    """A column of Predict before scaling, which of its cells are plainly what they say, and which are filled in."""
+    if column.categories:
+        values = reference.one_hot(
+            np.array([category_of(c, column.categories) for c in cells], object), column.categories
+        )
+        is_plain = np.array([type(cell) is not bool and cell in column.categories for cell in cells])
+    else:
+        values = as_numbers(cells[:, None])
+        is_plain = ~np.isnan(values[:, 0])
+    is_filled = np.zeros(len(cells), bool)
+    if fills and (as_texts(column.values) == "" if column.categories else np.isnan(column.values)).any():
+        is_filled = np.array([is_missing(cell, not column.categories) for cell in cells])
+    return values, np.tile(is_plain[:, None], column.width), np.tile(is_filled[:, None], column.width)
+
+
+def _numbers(columns: list[Column]) -> Array:
+    return np.hstack(
+        [reference.one_hot(c.values, c.categories) if c.categories else c.values[:, None] for c in columns]
+    )
+
+
+def _fixed(columns: list[Column]) -> Named:
+    scalings = [(column.scaling, at) for column in columns if column.scaling for at in range(column.width)]
+    rows = np.array([(scaling.fill[at], scaling.centre, scaling.scale) for scaling, at in scalings]).T[:, None]
+    return dict(zip(("fill", "centre", "scale"), rows, strict=True))
