@@ -4,11 +4,14 @@ import pytest
 from xlnn.expr.equation import equation
 from xlnn.expr.evaluate import Values
 from xlnn.expr.formula import LARGEST_PRODUCT, formula_columns
-from xlnn.expr.node import Block, lift
+from xlnn.expr.node import Block, Stack, lift, rewrite
 from xlnn.expr.primitives import square
 from xlnn.expr.text import sentence
+from xlnn.language import Words
+from xlnn.sheets.layout.book import Book
 
 A, B, C = (Block(name, lift(np.full((2, 2), value)), name) for name, value in zip("ABC", (8.0, 4.0, 2.0), strict=True))
+WIDE = Block("M", lift(np.ones((2, 4))), "M")
 
 
 def by_name(block, window, gap):
@@ -24,6 +27,7 @@ def by_name(block, window, gap):
         (A / square(C), "A/(C*C)", "A / C^[2]", 2),
         ((A + B) * C, "(A+B)*C", "(A + B) ∘ C", 24),
         (-2 * (A @ B.T), "(-2)*MMULT(A,TRANSPOSE(B))", "-2·A·B^[T]", -128),
+        (A[:, :1] @ A[:, 1:].T, "MMULT(A,TRANSPOSE(A))", "A[:, 1]·A[:, 2]^[T]", 64),
         (A > B + C, "IF(A>B+C,1,0)", "A > B + C", 1),
     ],
 )
@@ -49,6 +53,42 @@ def test_long_text_and_quotes_stay_text():
     assert max(map(len, formula.split("&"))) < 260
 
 
-def test_shapes_that_do_not_fit_are_refused():
+@pytest.mark.parametrize(
+    "misfit",
+    [
+        lambda: A + lift(np.ones((3, 2))),
+        lambda: WIDE @ WIDE,
+        lambda: A @ WIDE[0, :],
+        lambda: WIDE[:, 0] @ A,
+        lambda: Stack([A, WIDE], 0),
+    ],
+)
+def test_shapes_that_do_not_fit_are_refused(misfit):
     with pytest.raises(ValueError, match="do not fit"):
-        A + lift(np.ones((3, 2)))
+        misfit()
+
+
+@pytest.mark.parametrize(
+    ("expr", "label"),
+    [
+        (WIDE[:, :2] @ WIDE[:, 2:].T, "M[:, 1–2]·M[:, 3–4]^[T]"),
+        ((A + B)[1, :], "(A + B)[2, :]"),
+        (Stack([A, B * C], 1), "[A | B ∘ C]"),
+    ],
+)
+def test_equations_show_slices_and_stacks(expr, label):
+    assert equation(Block("D", expr, "D")) == f"D = {label}"
+
+
+def test_rewrite_enters_slices_and_stacks():
+    rewritten = rewrite(Stack([A[0, :] + 1, (2 * A)[1, :], B], 0), {A: C}.get)
+    assert Values()[rewritten][:, 0].tolist() == [3, 4, 4, 4]
+
+
+@pytest.mark.parametrize("second", ["v_1", "V_1"])
+def test_a_name_cannot_be_repeated_in_any_letter_case(second):
+    book = Book("", Words())
+    for name in ("v_1", second):
+        book.hide(Block(name, lift(1)))
+    with pytest.raises(ValueError, match="two blocks are named v_1"):
+        book.render()

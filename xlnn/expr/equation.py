@@ -1,14 +1,16 @@
 """An expression as a textbook writes it. Subscripts are marked _[…] and superscripts ^[…]."""
 
-from xlnn.expr.node import Apply, Block, Constant, Expr
+from xlnn.expr.node import Apply, Block, Constant, Expr, Part, Stack, operands
 from xlnn.expr.spelling import Spelled, fill
 
 
 def equation(block: Block) -> str:
     """The block's symbol, with its rule where it has one to show."""
-    if not isinstance(block.expr, Apply) or not block.expr.primitive.equation:
-        return block.symbol
-    return f"{block.symbol} = {_spell(block.expr).text}"
+    if isinstance(block.expr, Part | Stack):
+        has_rule = all(operand.symbol for operand in operands(block.expr))
+    else:
+        has_rule = isinstance(block.expr, Apply) and bool(block.expr.primitive.equation)
+    return f"{block.symbol} = {_spell(block.expr).text}" if has_rule else block.symbol
 
 
 def _spell(expr: Expr) -> Spelled:
@@ -18,4 +20,13 @@ def _spell(expr: Expr) -> Spelled:
         return Spelled(f"{expr.value.item():g}")
     if isinstance(expr, Apply):
         return fill(expr.primitive.equation, map(_spell, expr.args))
-    return _spell(expr.args[0])
+    if isinstance(expr, Stack):
+        return Spelled("[" + (" | " if expr.axis else "; ").join(_spell(part).text for part in expr.args) + "]")
+    assert isinstance(expr, Part)
+    rows, columns = map(_range, expr.start, expr.shape, expr.args[0].shape)
+    return Spelled(f"{_spell(expr.args[0]):^}[{rows}, {columns}]")
+
+
+def _range(start: int, length: int, whole: int) -> str:
+    """Counted from 1 and with both ends, as the labels on a sheet are: A[:, 3–4] is the third and fourth column."""
+    return ":" if length == whole else f"{start + 1}" + f"–{start + length}" * (length > 1)

@@ -141,8 +141,8 @@ class _Printer:
         for position in shown:
             arg, (down, across) = expr.args[position], tuple(primitive.axes(position))
             height, width = arg.shape
-            rows = Span(0, height) if down == "*" or height == 1 else follows[down]
-            columns = Span(0, width) if across == "*" or width == 1 else follows[across]
+            rows = Span(0, height) if down in "*k" or height == 1 else follows[down]
+            columns = Span(0, width) if across in "*k" or width == 1 else follows[across]
             args[position] = self.spell(arg, (rows, columns))
         return fill(spelling, args)
 

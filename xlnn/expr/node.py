@@ -19,9 +19,9 @@ Tile = Literal["array", "row", "cell"]  # how much of a block one formula fills
 class Primitive:
     """One operation: its shape rule, its NumPy function and its spellings.
 
-    `reach` has two letters for each argument (the last pair repeats) that say what its rows and its columns
-    follow: the result's rows (r), the result's columns (c), or neither, being needed whole (*). That gives
-    the result's shape, and the operands' cells for any part of the result.
+    `reach` has two letters for each argument, and the last pair repeats. They say what the argument's rows and
+    columns follow: the result's rows (r), its columns (c), or neither (*). Sizes marked k are needed whole too, and
+    must be equal, so a matrix product is "rk kc". That gives the result's shape, and the cells that a tile reads.
 
     In a spelling, {0:+} and {0:*} bracket an argument that binds more loosely than that operator, and
     {0:^} brackets all but names and calls. Equations mark subscripts as _[…] and superscripts as ^[…].
@@ -42,14 +42,13 @@ class Primitive:
 
     def __call__(self, *operands: Operand) -> Expr:
         args = tuple(lift(operand) for operand in operands)
-        sizes = {"r": 1, "c": 1}
+        sizes: dict[str, int] = {}
         for position, arg in enumerate(args):
             for axis, size in zip(self.axes(position), arg.shape, strict=True):
-                if axis != "*" and size != 1:
-                    if sizes[axis] not in (1, size):
-                        raise ValueError(f"shapes {[arg.shape for arg in args]} do not fit {self.formula}")
-                    sizes[axis] = size
-        return Apply(self, args, (sizes["r"], sizes["c"]))
+                fits_any = axis == "*" or (size == 1 and axis != "k")
+                if not fits_any and sizes.setdefault(axis, size) != size:
+                    raise ValueError(f"shapes {[arg.shape for arg in args]} do not fit {self.formula}")
+        return Apply(self, args, (sizes.get("r", 1), sizes.get("c", 1)))
 
 
 class Expr:
@@ -165,6 +164,8 @@ class Stack(Expr):
     def __init__(self, parts: Iterable[Operand], axis: int) -> None:
         self.args, self.axis = tuple(lift(part) for part in parts), axis
         length, (height, width) = sum(part.shape[axis] for part in self.args), self.args[0].shape
+        if len({part.shape[1 - axis] for part in self.args}) > 1:
+            raise ValueError(f"shapes {[part.shape for part in self.args]} do not fit a stack")
         self.shape = (height, length) if axis else (length, width)
 
 
@@ -249,6 +250,11 @@ def rewrite(expr: Expr, change: Callable[[Expr], Expr | None]) -> Expr:
         return changed
     if isinstance(expr, Apply):
         return expr.primitive(*(rewrite(arg, change) for arg in expr.args))
+    if isinstance(expr, Part):
+        whole = rewrite(expr.args[0], change)
+        return whole if whole.size == 1 else Part(whole, expr.start, expr.shape)  # one number stands for every cell
+    if isinstance(expr, Stack):
+        return Stack((rewrite(part, change) for part in expr.args), expr.axis)
     return expr
 
 
@@ -263,7 +269,7 @@ SUBTRACT = Primitive(np.subtract, "{0:+}-{1:*}", "{0:+} − {1:*}")
 MULTIPLY = Primitive(np.multiply, "{0:*}*{1:*}", "{0:^} ∘ {1:^}")
 SCALE = Primitive(np.multiply, "{0:*}*{1:*}", "{0:*}·{1:*}")
 DIVIDE = Primitive(np.divide, "{0:*}/{1:^}", "{0:*} / {1:^}")
-MATMUL = Primitive(np.dot, "MMULT({0},{1})", "{0:*}·{1:*}", "r* *c")
+MATMUL = Primitive(np.dot, "MMULT({0},{1})", "{0:*}·{1:*}", "rk kc")
 TRANSPOSE = Primitive(lambda a: a.T, "TRANSPOSE({0})", "{0:^}^[T]", "cr", numeric=False)
 GREATER = comparison(np.greater, ">", ">")
 AT_LEAST = comparison(np.greater_equal, ">=", "≥")

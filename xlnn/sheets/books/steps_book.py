@@ -19,6 +19,7 @@ from xlnn.sheets.pages.check_sheet import Coverage, show_check
 from xlnn.sheets.pages.matrix_sheets import show_matrices
 from xlnn.sheets.pages.step_sheet import STATUS_ROW, Aftermath, show_step, show_workings, step_digits, summary_of
 from xlnn.training.run import rows_as_given, starting_values, table_blocks
+from xlnn.xlsx.model import Rich
 
 
 def step_scope(position: int) -> str:
@@ -59,7 +60,7 @@ def steps_book(project: Project) -> Book:
     losses = Stack([first.loss, *(after.loss for after in afters.values())], 0)
     flow = show_workings(book, afters, digits)
     history = Block("loss_history", losses, "J", role="update", public=True)
-    flow.band("J", "update", [Card(history, caption=words("step.loss_history"))])
+    flow.band("J", "update", [Card(history, Rich("J"), words("step.loss_history"))])
     flow.finish()
     workings = book.sheets.pop()  # it is laid out before the Check sheet, which reads it, but comes after
     coverage = _coverage(book, project, steps, [*afters.values()], history, all_rows)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -104,6 +105,10 @@ class Book:
                 names.append(Name(block.key, area, hidden=not block.public or bool(block.scope)))
                 if block.public and block.scope:
                     names.append(Name(block.name, area, local=True))
+        # Spreadsheets ignore letter case, so a formula would read v_1 where V_1 was meant.
+        counts = Counter((name.name.casefold(), name.local and name.area.sheet) for name in names)
+        if repeated := [name for (name, _), count in counts.items() if count > 1]:
+            raise ValueError(f"two blocks are named {repeated[0]}")
         return names
 
     def render(self) -> Workbook:
