@@ -54,7 +54,7 @@ def run(folder: Path) -> None:
     ours, theirs = folder / "ours.xlsx", folder / "theirs.xlsx"
     for name, options in RUNS.items():
         built = best(lambda options=options: xlnn.build(ours, force=True, **options), 7)
-        sheets = {sheet.title: calls_of(sheet) for sheet in compose(project_of(options)).render().sheets}
+        sheets = {sheet.title: calls_of(sheet) for sheet in compose(project_of(options))[0].render().sheets}
         written = best(lambda sheets=sheets: write(theirs, sheets))
         cells, size = sum(map(len, sheets.values())), megabytes(ours) / megabytes(theirs)
         row(name, f"{cells:,}", f"{built:.2f} s", f"{written:.2f} s", f"{written / built:.1f}×", f"{size:.2f}×")

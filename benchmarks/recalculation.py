@@ -13,7 +13,7 @@ from xlsxwriter.utility import xl_rowcol_to_cell
 import xlnn
 from xlnn.expr.evaluate import Values
 from xlnn.project import Project
-from xlnn.training.run import EncodedData
+from xlnn.training.encoded import EncodedData
 from xlnn.xlsx.engines import libreoffice_command
 
 UNO_PYTHON = os.environ.get("UNO_PYTHON", "/usr/bin/python3")  # one that can import LibreOffice's uno module

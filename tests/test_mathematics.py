@@ -13,6 +13,7 @@ import xlnn
 from xlnn import reference
 from xlnn.nn.activations import ACTIVATIONS
 from xlnn.nn.optimizers import OPTIMIZERS
+from xlnn.reference import layer_rules
 
 PYTORCH = json.loads((Path(__file__).parent / "pytorch_figures" / "optimizers.json").read_text())
 
@@ -21,13 +22,13 @@ PYTORCH = json.loads((Path(__file__).parent / "pytorch_figures" / "optimizers.js
 def test_the_reference_matches_finite_differences(seed):
     network, inputs = network_and_inputs(random_spec(seed))
     results = reference.record_step(network, inputs)
-    for name in network.parameter_names:
+    for name in network.parameters:
         gradient = results.get("G_" + name.removeprefix("W_"))
-        assert (gradient is not None) == (name[0] == "W" or network.layers[int(name[2:]) - 1].bias == "trained")
+        assert (gradient is not None) == network.parameters[name].trained
         for index in np.ndindex(inputs[name].shape if gradient is not None else (0,)):
             nudge = np.zeros_like(inputs[name])
             nudge[index] = 1e-6
-            up, down = (reference.loss(network, inputs | {name: inputs[name] + h})[2].item() for h in (nudge, -nudge))
+            up, down = (reference.loss(network, inputs | {name: inputs[name] + h}).item() for h in (nudge, -nudge))
             close(gradient[index], (up - down) / 2e-6, 1e-5)
 
 
@@ -57,7 +58,7 @@ def test_a_long_run_of_any_network_ends_where_the_reference_does(seed, out):
     for step in range(12):
         state = reference.step(network, state | {"step_number": np.full((1, 1), step + 1.0)})
     live = Results(uncached(out))
-    for name in network.parameter_names:
+    for name in network.parameters:
         close(live[f"{name}_final"], state[name], 1e-6)
     assert not live.errors()
     assert xlnn.check(out).wrong == []
@@ -102,7 +103,7 @@ def test_results_stay_finite_at_sums_of_a_thousand(output, steps, out, engine):
 
 
 def test_every_activation_has_its_reference_line():
-    assert ACTIVATIONS.keys() == reference.ACTIVATIONS.keys()
+    assert ACTIVATIONS.keys() == layer_rules.ACTIVATIONS.keys()
     assert {layer["activation"] for seed in range(45) for layer in random_spec(seed)["layers"][:-1]} == set(HIDDEN)
 
 

@@ -47,7 +47,7 @@ def test_iris_as_built(out):
 def test_iris_learns_from_every_seed(seed):
     iris = project(template="iris", seed=seed)
     _, x, y = train_iris(iris, 0)
-    outputs = reference.forward(iris.network, advance(iris, iris.schedule.steps).network.start | {"X": x})[1][-1]
+    outputs = reference.forward(iris.network, advance(iris, iris.schedule.steps).network.start | {"X": x})
     assert (outputs.argmax(axis=1) == y.argmax(axis=1))[iris.data.train].mean() >= 0.9
 
 
@@ -62,9 +62,7 @@ def test_a_new_learning_rate_gives_numpys_weights(out, engine):
     close(live["shown_W_2_new"], states[14]["W_2"])
     for name, rows in (("loss_history", iris.data.train), ("loss_history_test", iris.data.test)):
         given = {"X": x[rows], "Y": y[rows], "weight_decay": 0}
-        losses = [
-            reference.loss(iris.network, states[int(step)] | given)[2].item() for step in live.column("loss_steps")
-        ]
+        losses = [reference.loss(iris.network, states[int(step)] | given).item() for step in live.column("loss_steps")]
         close(live.column(name), losses)
 
 

@@ -19,7 +19,7 @@ class Solutions:
         each = [Values(starting_from(examiner.step, one.given)) for one in problems.values()]
         # A mask has too few patterns to tell anything.
         self.blocks = {
-            block.name: np.array([one[block] for one in each]) for block in examiner.blocks if not block.whole
+            block.name: np.array([one[block] for one in each]) for block in examiner.blocks if not block.look.unrounded
         }
 
     def other_problem(self, row: Row) -> tuple[str, list[str]] | None:

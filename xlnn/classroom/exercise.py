@@ -1,11 +1,11 @@
 """What a student is asked for, and the usual ways of getting it wrong. All of it comes from the step's own graph."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from xlnn.classroom.student import Student
 from xlnn.columns import Array
-from xlnn.expr.node import TRANSPOSE, Apply, Block, Expr, in_order, lift, operands, rewrite
+from xlnn.expr.node import TRANSPOSE, Apply, Block, Expr, in_order, lift, operands, replaced, rewrite
 from xlnn.expr.primitives import absolute, added, if_error, largest, where
 from xlnn.nn.network import Network
 from xlnn.nn.scope import Scope
@@ -28,6 +28,8 @@ def tolerance(decimals: int | None) -> float:
 
 
 def solve(scope: Scope, network: Network, given: Mapping[str, Array]) -> Step:
+    """Its givens are shown as not for editing."""
+    scope = replace(scope, roles={"given": "carried", "constant": "carried"})
     return training_step(scope, network, lambda name: lift(given[name]), one_hot=True)
 
 
@@ -37,8 +39,7 @@ def starting_from(step: Step, given: Mapping[str, Array]) -> dict[Block, Array]:
 
 
 def asked(step: Step) -> list[Block]:
-    """Z_max is left out: only a computer needs it."""
-    return [block for block in step.computed if block.name != "Z_max"]
+    return [block for block in step.computed if not block.look.guards_overflow]
 
 
 def as_printed(block: Block) -> Expr:
@@ -62,36 +63,26 @@ def agrees(answer: Expr, expected: Expr | float, within: float) -> Expr:
 
 def shows_no_work(step: Step, answer: Expr, within: float) -> Expr:
     """All zeros, or a copy of a given matrix. No problem has such an answer."""
-    matrices = (step.given[name] for name in ("X", "Y", *step.network.parameter_names))
+    matrices = (step.given[name] for name in ("X", "Y", *step.network.parameters))
     givens = [given for given in matrices if given.shape == answer.shape]
     return added([agrees(answer, 0, within), *(agrees(answer, given, within) for given in givens)]) > 0
 
 
 def usual_mistakes(step: Step, block: Block) -> Iterator[tuple[str, Expr]]:
-    """The name of each usual mistake in a block, and the answer that it gives."""
-
-    def with_(old: Expr, new: Expr) -> Expr:
-        return rewrite(block.expr, lambda node: new if node is old else None)
-
-    for one, above in zip(step.passes, [*step.passes[1:], None], strict=True):
-        if block is one.delta and one.slope:
-            yield "mask" if one.layer.activation.switches_off else "slope", with_(one.slope, lift(1))
-        if block is one.delta:
-            yield ("early", with_(above.w, step.updates[above.w])) if above else ("sign", 0 - block.expr)
-        if block is one.z:
-            yield from [("bias", with_(one.b, lift(0)))] if one.b else []
-            yield from (("transposed", with_(m, m.T)) for m in (one.x, one.w) if m.shape[0] == m.shape[1] > 1)
-        if block is one.k and one.k is not one.z:
-            yield "activation", one.z
-        if block is one.k and one.slope and one.layer.activation.switches_off:
-            yield from [("mask_for_value", one.slope.expr), ("min", one.z - block.expr)]
+    """The key of the hint for each usual mistake in a block, and the answer that it gives."""
+    record = step.record
+    yield from ((text, answer) for wrong, text, answer in record.mistakes if wrong is block)
+    if block is record.deltas[record.last.z]:
+        yield "quiz.mistake_sign", 0 - block.expr
+    elif block.look.role == "backward" and block not in step.gradients.values():
+        early = [parameter for parameter in operands(block.expr) if parameter in step.updates]
+        yield from (("quiz.mistake_early", replaced(block.expr, old, step.updates[old])) for old in early)
     if block is step.loss and step.network.loss == "squared_error":
-        yield "half", 2 * block.expr
-    for parameter in step.gradients:
-        if block is step.updates[parameter]:
-            yield "added", with_(step.given["lr"], 0 - step.given["lr"])
-    if block.role == "backward":
-        yield "transpose", rewrite(block.expr, _untransposed)
+        yield "quiz.mistake_half", 2 * block.expr
+    if any(block is step.updates[parameter] for parameter in step.gradients):
+        yield "quiz.mistake_added", replaced(block.expr, step.given["lr"], 0 - step.given["lr"])
+    if block.look.role == "backward":
+        yield "quiz.mistake_transpose", rewrite(block.expr, _untransposed)
 
 
 def _untransposed(node: Expr) -> Expr | None:

@@ -20,7 +20,8 @@ from xlnn.progress import progress
 from xlnn.project.options import parse_options
 from xlnn.saved.saved_workbook import SavedWorkbook
 from xlnn.sheets.layout import theme
-from xlnn.sheets.layout.book import Book, Sheet
+from xlnn.sheets.layout.book import Book
+from xlnn.sheets.layout.sheet import Sheet
 from xlnn.xlsx.write import write_workbook
 
 Table = list[list[str | float | None]]

@@ -71,8 +71,6 @@ def key_book(problems: list[Problem], files: list[str], project: Project, title:
         sheet = book.sheet(str(number))
         sheet.page.one_page = True
         step = solve(Scope(_scope(number), public=True), network, problem.given)
-        for block in step.given.values():
-            block.role = "carried"
         row = sheet.introduce(f"{title} · {problem.student.label}", rounding_rule(problem, words))
         flow = Flow(sheet, row, SHORT if problem.decimals is None else USUAL)
         show_bands(flow, [*step.given.values()], step.computed)

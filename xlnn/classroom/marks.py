@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Mapping
 from xlnn.classroom.exercise import DECIMALS, EXACT, agrees, as_printed, flag, shows_no_work, tolerance, usual_mistakes
 from xlnn.classroom.invention import is_related, leaves_little_to_do
 from xlnn.classroom.typed import as_meant, number_in
-from xlnn.expr.node import Block, Expr, Stack, Tile, in_order, operands, rewrite
+from xlnn.expr.look import Look, Tile
+from xlnn.expr.node import Block, Expr, Stack, in_order, operands, rewrite
 from xlnn.expr.primitives import absolute, added, count_filled, count_numbers, equal, total, where
 from xlnn.nn.step import Step
 
@@ -38,21 +39,21 @@ class Marks:
         self.score = place(Block("score", added([*self.earned.values()]), public=True))
 
     def _keep(self, expr: Expr, tile: Tile = "cell") -> Block:
-        return self._place(Block("", expr, tile="array" if expr.size == 1 else tile))
+        return self._place(Block("", expr, look=Look(tile="array" if expr.size == 1 else tile)))
 
     def _on_own(self, expr: Expr) -> Expr:
         return rewrite(expr, self._own.get)
 
     def _mark(self, block: Block) -> None:
         is_first = not self._own
-        follows = self._follows[block] = block if is_first else self._keep(self._on_own(block.expr), block.tile)
-        unrounded = block if is_first else self._keep(rewrite(block.expr, self._unrounded.get), block.tile)
+        follows = self._follows[block] = block if is_first else self._keep(self._on_own(block.expr), block.look.tile)
+        unrounded = block if is_first else self._keep(rewrite(block.expr, self._unrounded.get), block.look.tile)
         if block not in self.typed:
             self._own[block], self._unrounded[block] = follows, unrounded
             return
         carried = list(dict.fromkeys([follows, unrounded]))
         if (printed := as_printed(block)) is not block.expr:
-            carried.append(self._keep(self._on_own(printed), block.tile))
+            carried.append(self._keep(self._on_own(printed), block.look.tile))
 
         number = self._keep(number_in(self.typed[block]))
         answer = self.answers[block] = self._keep(as_meant(number, follows, self.decimals))
@@ -83,8 +84,8 @@ class Marks:
         yield from self._usual_mistakes(block)
 
     def _usual_mistakes(self, block: Block) -> Iterator[tuple[Expr, str]]:
-        for name, wrong in usual_mistakes(self.step, block):
-            yield agrees(self.answers[block], self._on_own(wrong), self.within), f"quiz.mistake_{name}"
+        for text, wrong in usual_mistakes(self.step, block):
+            yield agrees(self.answers[block], self._on_own(wrong), self.within), text
 
     def _starts(self) -> list[Block]:
         """The blocks that most of the work rests on."""

@@ -13,7 +13,7 @@ from xlnn.nn.step import Step
 from xlnn.sheets.guards.as_built import any_of
 from xlnn.sheets.guards.status import first_of, show_status
 from xlnn.sheets.layout import theme
-from xlnn.sheets.layout.book import Sheet
+from xlnn.sheets.layout.sheet import Sheet
 from xlnn.xlsx.model import Area, Style
 
 MARK = Style(colour=theme.FAINT, size=9, bold=True)
@@ -36,12 +36,12 @@ class Practice:
 
     def show_band(self, role: str, hint_row: int) -> None:
         """A verdict under each block, and under them all the first hint."""
-        blocks = [block for block in self.marks.typed if block.role == role]
+        blocks = [block for block in self.marks.typed if block.look.role == role]
         for block in blocks:
             self._show_verdict(block)
         name, hints = f"hint_{role}", list(map(self._hint, blocks))
         found, first = first_of(self.book, name, [1 - is_blank(hint) for hint in hints], Stack(hints, 0))
-        self.sheet.put(Block(name, where(found, first, "")), hint_row, 3, HINT)
+        self.sheet.place(Block(name, where(found, first, "")), hint_row, 3, HINT)
 
     def _show_verdict(self, block: Block) -> None:
         marks, words, sheet = self.marks, self.words, self.sheet
@@ -59,7 +59,7 @@ class Practice:
                 (total(wrong) > 0, sentence(words.pattern("quiz.wrong_cell"), cell=_first_cell(wrong, cells, area)))
             )
         verdict = Block(f"mark_{block.name}", first_case(cases, words("quiz.wrong")))
-        sheet.put(verdict, area.top + area.height, area.left, MARK)
+        sheet.place(verdict, area.top + area.height, area.left, MARK)
         sheet.highlight([verdict], starts_with(verdict, "✓"), Style(colour=theme.STATUS.colour))
         sheet.highlight([verdict], starts_with(verdict, "✗"), theme.WRONG)
         sheet.highlight([cells], _names_this_cell(verdict), theme.FLAGGED)

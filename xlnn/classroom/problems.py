@@ -10,7 +10,9 @@ from xlnn.columns import Array
 from xlnn.errors import XlnnError
 from xlnn.expr.evaluate import Values
 from xlnn.expr.node import Block
+from xlnn.nn.layer import Parameter
 from xlnn.nn.network import Network
+from xlnn.nn.optimizers import OPTIMIZERS
 from xlnn.nn.scope import Scope
 from xlnn.sheets.layout.digits import is_short
 
@@ -28,10 +30,11 @@ class ProblemMaker:
     def __init__(self, network: Network, samples: int, seed: int) -> None:
         self.network, self.samples, self.seed = network, samples, seed
         # Large sums would flatten a bounded activation, and grow with every layer of any other.
-        gentle = len(network.layers) > 2 or any(layer.activation in BOUNDED for layer in network.layers)
+        gentle = len(network.all_stages) > 2 or any(stage.activation_name in BOUNDED for stage in network.all_stages)
         self.largest_input, self.largest_weight = (2, 1) if gentle else (3, 2)
-        self.decimals = DECIMALS_OF_SQUARES if "v_1" in network.start else DECIMALS
+        self.decimals = DECIMALS_OF_SQUARES if OPTIMIZERS[network.optimizer].divides_by_size else DECIMALS
         self.step = solve(Scope(), network, self._draw(np.random.default_rng(0)))
+        self.weight_gradients = [g for p, g in self.step.gradients.items() if network.parameters[p.name].is_weight]
         self.rules = {block: as_printed(block) for block in asked(self.step)}
         # With a margin, so that no answer within the tolerance is a copy either
         self.copies = {
@@ -66,9 +69,9 @@ class ProblemMaker:
         network, samples = self.network, self.samples
         given = network.start | {"step_number": np.ones((1, 1))}
         given["X"] = _integers(random, self.largest_input, (samples, network.widths[0]))
-        for name in network.parameter_names:
+        for name in network.parameters:
             given[name] = _integers(random, self.largest_weight, network.start[name].shape)
-        outputs, activation = network.widths[-1], network.layers[-1].activation
+        outputs, activation = network.widths[-1], network.stages[-1].activation_name
         if activation == "softmax":
             given["Y"] = np.eye(outputs)[random.integers(outputs, size=samples)]
         else:
@@ -84,17 +87,17 @@ class ProblemMaker:
         """
         for _ in range(REDRAWS):
             values = Values(starting_from(self.step, given))
-            for one in self.step.passes:
-                if one.z is not one.k and (units := (np.abs(values[one.z]) < 1e-9).any(axis=0)).any():
-                    for parameter in (one.w, one.b):
-                        if parameter:
-                            weights = given[parameter.name]
-                            weights[:, units] = _integers(random, self.largest_weight, weights[:, units].shape)
+            parameters: list[Parameter] = []
+            for out in self.step.record.outputs:
+                parameters = out.tape.stage.parameters or parameters  # a residual has none, so its last layer's serve
+                if out.z is not out.k and (units := (np.abs(values[out.z]) < 1e-9).any(axis=0)).any():
+                    for weights in (given[parameter.name] for parameter in parameters):
+                        weights[:, units] = _integers(random, self.largest_weight, weights[:, units].shape)
                     break
             else:
-                if not self._may_round_to_zero(values[one.k]):
+                if not self._may_round_to_zero(values[out.k]):
                     return values
-                given[one.w.name][random.random(one.w.shape) < 0.25] = 0
+                given[parameters[0].name][random.random(parameters[0].shape) < 0.25] = 0
         return None
 
     def _may_round_to_zero(self, output: Array) -> bool:
@@ -106,7 +109,7 @@ class ProblemMaker:
         first = next(iter(answers.values()))
         return (
             max(np.abs(answer).max() for answer in answers.values()) <= COMFORTABLE
-            and all(answers[self.step.gradients[one.w]].any(axis=0).all() for one in self.step.passes)  # units learn
+            and all(answers[gradient].any(axis=0).all() for gradient in self.weight_gradients)  # every unit learns
             # Nobody gets half of the first block right by writing one number all over it.
             and (first.size < 6 or 2 * np.unique(first, return_counts=True)[1].max() < first.size)
             and (problem.decimals is None or self._survives_rounding(problem, problem.decimals, answers))
@@ -122,9 +125,9 @@ class ProblemMaker:
         return True
 
     def _fair(self, problem: Problem, values: Values) -> bool:
-        for one in self.step.passes[:-1]:
-            on = values[one.z] > 0
-            if one.layer.activation.kinked and on.size > 1 and (on.all() or not on.any()):
+        for z in self.step.record.kinks:
+            on = values[z] > 0
+            if z is not self.step.record.last.z and on.size > 1 and (on.all() or not on.any()):
                 return False
         gradients = np.abs(np.concatenate([values[block].ravel() for block in self.step.gradients.values()]))
         if self.decimals == DECIMALS_OF_SQUARES and ((gradients > 0) & (gradients < 1e-9)).any():
@@ -135,7 +138,7 @@ class ProblemMaker:
         """Of all the answers together, then of each block that has room to differ."""
         each = {block: block.name.encode() + answer.round(DECIMALS).tobytes() for block, answer in answers.items()}
         yield b"".join(each.values())
-        yield from (mark for block, mark in each.items() if block.size >= 4 and not block.whole)
+        yield from (mark for block, mark in each.items() if block.size >= 4 and not block.look.unrounded)
 
 
 def _integers(random: np.random.Generator, largest: int, shape: tuple[int, ...]) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from xlnn.classroom.exercise import DECIMALS
 from xlnn.data.read.cells import parse_quantity
 from xlnn.expr.node import Expr, Primitive
-from xlnn.expr.primitives import absolute, differs, equal, if_error, modulo, where
+from xlnn.expr.primitives import absolute, differs, equal, if_error, where
 
 _SPELLINGS = {wide: str(digit) for digit, wide in enumerate("０１２３４５６７８９")}
 _SPELLINGS |= dict.fromkeys("−–—‐－ー▲", "-") | dict.fromkeys(",，．。", ".") | dict.fromkeys(" \u00a0\u3000", "")
@@ -41,8 +41,8 @@ def as_meant(number: Expr, expected: Expr, decimals: int | None) -> Expr:
     """A program with the other decimal mark turns 5,438 into 5438 as it is typed. This turns it back."""
     if decimals not in (None, DECIMALS):
         return number
-    is_thousands = equal(modulo(number, 1), 0)
+    is_thousands = equal(number % 1, 0)
     if decimals is None:  # nobody types 2,000 for an exact 2
-        is_thousands = is_thousands * differs(modulo(number, 10), 0)
+        is_thousands = is_thousands * differs(number % 10, 0)
     is_nearer = absolute(number / 1000 - expected) < absolute(number - expected)
     return where(if_error(is_thousands * (absolute(number) >= 1000) * is_nearer, 0), number / 1000, number)

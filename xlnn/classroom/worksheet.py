@@ -63,13 +63,11 @@ def _lay_out(problem: Problem, network: Network, title: str, words: Words, exam:
     score_row = sheet.introduce(title, instructions)
 
     answers = {block.name: _blank(block) for block in asked(step)}
-    for block in step.given.values():
-        block.role = "carried"
     practice = None if exam else Practice(sheet, step, answers, problem)
     flow = Flow(sheet, score_row + 1, SHORT)
     flow.band(band_title(words, "given"), "carried", step.given.values())
     for role in BANDS[1:]:
-        blocks = [block for block in asked(step) if block.role == role]
+        blocks = [block for block in asked(step) if block.look.role == role]
         cards = [Card(answers[block.name], Rich(equation(block)), spare_rows=not exam, role=role) for block in blocks]
         flow.band(band_title(words, role), role, cards)
         if practice:
@@ -83,6 +81,6 @@ def _lay_out(problem: Problem, network: Network, title: str, words: Words, exam:
 
 
 def _blank(block: Block) -> Block:
-    caption = "step.activations" if block.caption == "step.units_off" else block.caption
-    empty = lift(np.full(block.shape, np.nan))
-    return replace(block, expr=empty, role="given", caption=caption, switches=False, whole=True)
+    caption = "step.activations" if block.look.caption == "step.units_off" else block.look.caption
+    look = block.look._replace(role="given", caption=caption, zero_is_off=False, unrounded=True)
+    return replace(block, expr=lift(np.full(block.shape, np.nan)), look=look)

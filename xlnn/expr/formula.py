@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from string import Formatter
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
-from xlnn.expr.node import MATMUL, Apply, Array, Block, Constant, Expr, Part, Shape, Stack, Tile
+from xlnn.expr.look import Tile
+from xlnn.expr.node import MATMUL, Apply, Array, Block, Constant, Expr, Part, Shape, Stack
 from xlnn.expr.spelling import Spelled, fill
 
 LARGEST_PRODUCT = 5460  # cells in one MMULT result; some of Microsoft's pages give this limit
@@ -30,7 +31,7 @@ class Span(NamedTuple):
 
 
 Window = tuple[Span, Span]
-Gap = Callable[[Array | int], str]  # takes a whole number for each tile, and returns text that stands for it
+Gap = Callable[[Array | int], str]  # turns rows [5, 9, 13] into the %d of "MAX(C%d,0)", which each tile fills in
 Locate = Callable[[Block, Window, Gap], str | None]  # a block's name or address; None if it has no cells
 
 
@@ -55,15 +56,16 @@ def formula_columns(expr: Expr, tile: Tile, locate: Locate, top: int = 0, left: 
     if isinstance(expr, Constant):
         return
     height, width = expr.shape
-    if tile == "array":
+    tall = 1
+    if tile != "cell":
         printer = _Printer(locate)
-        whole = printer.family(expr, Span(0, height), Span(0, width), top, left)
-        tall = max(1, LARGEST_PRODUCT // printer.widest_product) if printer.widest_product else height
-        if height <= tall:
-            yield whole
-            return
-    else:
-        tall = 1
+        whole = printer.column(expr, Span(0, height), Span(0, width), top, left)
+        tile = max(tile, *printer.tiles, key=get_args(Tile).index)
+        if tile == "array":
+            tall = max(1, LARGEST_PRODUCT // printer.widest_product) if printer.widest_product else height
+            if height <= tall:
+                yield whole
+                return
     wide = 1 if tile == "cell" else width
     full, rest = divmod(height, tall)
     runs = [Span(np.arange(full) * tall, tall, True)]
@@ -72,7 +74,7 @@ def formula_columns(expr: Expr, tile: Tile, locate: Locate, top: int = 0, left: 
     runs += [Span(height - rest, rest, True)] * bool(rest)
     for rows in runs:
         for column in range(0, width, wide):
-            yield _Printer(locate).family(expr, rows, Span(column, wide, tile == "cell"), top, left)
+            yield _Printer(locate).column(expr, rows, Span(column, wide, tile == "cell"), top, left)
 
 
 def _rows_pick_columns(expr: Expr, locate: Locate) -> bool:
@@ -88,8 +90,9 @@ def _rows_pick_columns(expr: Expr, locate: Locate) -> bool:
 
 
 @cache
-def _arguments_in(spelling: str) -> list[int]:
-    return sorted({int(position) for _, position, _, _ in Formatter().parse(spelling) if position})
+def arguments_in(spelling: str) -> list[int]:
+    """[0, 0] for "{0}*{0}"."""
+    return [int(position) for _, position, _, _ in Formatter().parse(spelling) if position]
 
 
 class _Printer:
@@ -97,8 +100,9 @@ class _Printer:
         self.locate = locate
         self.numbers: list[Array | int] = []
         self.widest_product = 0
+        self.tiles: set[Tile] = {"array"}  # the largest that each part of the formula can fill
 
-    def family(self, expr: Expr, rows: Span, columns: Span, top: int, left: int) -> FormulaColumn:
+    def column(self, expr: Expr, rows: Span, columns: Span, top: int, left: int) -> FormulaColumn:
         spelled = self.spell(expr, (rows, columns))
         logical = isinstance(expr, Apply) and expr.primitive.logical
         pieces = (f"IF({spelled.text},1,0)" if logical else spelled.text).replace("%", "%%").split(_MARK)
@@ -131,14 +135,14 @@ class _Printer:
 
     def call(self, expr: Apply, window: Window) -> Spelled:
         primitive, one_cell = expr.primitive, window[0].length == window[1].length == 1
-        spelling = primitive.cell if one_cell and primitive.cell else primitive.formula
-        if spelling is None:
-            raise ValueError(f"{primitive.cell} works on one cell at a time")
+        spelling = (primitive.cell if one_cell else None) or primitive.formula or str(primitive.cell)
+        if not one_cell:
+            self.tiles.add(primitive.largest_tile if primitive.formula else "cell")
         if primitive is MATMUL:
             self.widest_product = max(self.widest_product, window[1].length)
-        follows, shown = {"r": window[0], "c": window[1]}, _arguments_in(spelling)
+        follows, shown = {"r": window[0], "c": window[1]}, set(arguments_in(spelling))
         args = [_UNSHOWN] * len(expr.args)
-        for position in shown:
+        for position in sorted(shown):
             arg, (down, across) = expr.args[position], tuple(primitive.axes(position))
             height, width = arg.shape
             rows = Span(0, height) if down in "*k" or height == 1 else follows[down]
@@ -149,7 +153,7 @@ class _Printer:
     def literal(self, value: Array, window: Window) -> Spelled:
         rows, columns = window
         if (rows.length, columns.length) != (1, 1):
-            raise ValueError("a constant matrix needs cells of its own")
+            self.tiles.add("row" if columns.length == 1 else "cell")  # each formula holds one of its numbers
         cell = value[rows.start, columns.start]
         if isinstance(cell, np.ndarray):
             return Spelled(self.gap(cell.astype(int)))

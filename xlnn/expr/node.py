@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from xlnn.expr.look import PLAIN, Look, Tile
+
 Array = NDArray[Any]
 Shape = tuple[int, int]
-Tile = Literal["array", "row", "cell"]  # how much of a block one formula fills
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Primitive:
     cell: str | None = None  # the spelling for a single cell, where that differs
     numeric: bool = True  # False: text and blanks reach `compute` as they are
     logical: bool = False  # a sheet gives TRUE or FALSE, where NumPy gives 1 or 0
+    largest_tile: Tile = "array"  # that `formula` can fill
     printed: Callable[..., Expr] | None = None  # the equation as it stands, where the formula rearranges it
 
     def axes(self, argument: int) -> str:
@@ -100,6 +102,9 @@ class Expr:
 
     def __rtruediv__(self, other: float) -> Expr:
         return DIVIDE(other, self)
+
+    def __mod__(self, other: Operand) -> Expr:
+        return MODULO(self, other)
 
     def __matmul__(self, other: Expr) -> Expr:
         return MATMUL(self, other)
@@ -169,26 +174,19 @@ class Stack(Expr):
         self.shape = (height, length) if axis else (length, width)
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Block(Expr):
     """A named expression. On a sheet it has cells of its own; off the sheets it is printed inline."""
 
     name: str
     expr: Expr
-    symbol: str = ""
-    role: str = "working"
-    caption: str = ""  # the key of its text
-    axes: tuple[str, str] = ("", "")  # patterns for the labels of its rows and columns, such as "x_[{}]"
-    tile: Tile = "array"
-    scope: str = ""
+    symbol: str = ""  # in equations
+    look: Look = PLAIN
+    scope: str = ""  # sets it apart from other blocks of the same name
     public: bool = False  # formulas use its name, and users see it
-    essential: bool = False  # it keeps its cells in a compact layout
-    switches: bool = False  # a zero in it is a unit that is off
-    repeatable: bool = True  # a check can work it out again from its operands' saved values
-    whole: bool = False  # it is shown as it is, not to a set number of decimals
 
     def __post_init__(self) -> None:
-        self.args, self.shape = (self.expr,), self.expr.shape
+        vars(self).update(args=(self.expr,), shape=self.expr.shape)
 
     @property
     def key(self) -> str:
@@ -258,6 +256,10 @@ def rewrite(expr: Expr, change: Callable[[Expr], Expr | None]) -> Expr:
     return expr
 
 
+def replaced(expr: Expr, old: Expr, new: Operand) -> Expr:
+    return rewrite(expr, {old: lift(new)}.get)
+
+
 def comparison(compute: Callable[[Array, Array], Array], sign: str, shown: str) -> Primitive:
     formula, equation = f"{{0:+}}{sign}{{1:+}}", f"{{0:+}} {shown} {{1:+}}"
     return Primitive(lambda a, b: compute(a, b).astype(float), formula, equation, logical=True)
@@ -269,6 +271,7 @@ SUBTRACT = Primitive(np.subtract, "{0:+}-{1:*}", "{0:+} − {1:*}")
 MULTIPLY = Primitive(np.multiply, "{0:*}*{1:*}", "{0:^} ∘ {1:^}")
 SCALE = Primitive(np.multiply, "{0:*}*{1:*}", "{0:*}·{1:*}")
 DIVIDE = Primitive(np.divide, "{0:*}/{1:^}", "{0:*} / {1:^}")
+MODULO = Primitive(np.mod, None, cell="MOD({0},{1})")
 MATMUL = Primitive(np.dot, "MMULT({0},{1})", "{0:*}·{1:*}", "rk kc")
 TRANSPOSE = Primitive(lambda a: a.T, "TRANSPOSE({0})", "{0:^}^[T]", "cr", numeric=False)
 GREATER = comparison(np.greater, ">", ">")

@@ -72,7 +72,6 @@ sine = Primitive(np.sin, "SIN({0})")
 absolute = Primitive(np.abs, "ABS({0})", "|{0}|")
 square = Primitive(np.square, "{0:^}*{0:^}", "{0:^}^[2]")  # in LibreOffice, a ^ that underflows is an error
 power = Primitive(np.power, "IFERROR({0:^}^{1:^},0)", "{0:^}^[{1}]")  # likewise
-modulo = Primitive(np.mod, None, cell="MOD({0},{1})")
 larger = Primitive(np.maximum, None, cell="MAX({0},{1})")
 smaller = Primitive(np.minimum, None, cell="MIN({0},{1})")
 equal = comparison(np.equal, "=", "=")
@@ -132,6 +131,7 @@ _INDEX_ROW = Primitive(
     "INDEX({0},{1},0)",
     reach="*c r*",
     numeric=False,
+    largest_tile="row",
 )
 _INDEX_IN_ROW = Primitive(
     lambda table, columns: _index(table, np.arange(1.0, len(table) + 1)[:, None], columns),
@@ -173,12 +173,15 @@ def row_sums(matrix: Expr, beside: Expr | None = None) -> Expr:
     return _sums(matrix, beside or matrix, axis=1)
 
 
-def column_sums(matrix: Expr) -> Expr:
-    return _sums(matrix, matrix, axis=0)
+def column_sums(matrix: Expr, beside: Expr | None = None) -> Expr:
+    return _sums(matrix, beside or matrix, axis=0)
 
 
-def _sums(matrix: Expr, reference: Expr, axis: int) -> Expr:
-    """SUM gives one number, so an array of sums is a product with ones. `reference` is a range as long as it."""
+def _sums(matrix: Expr, beside: Expr, axis: int) -> Expr:
+    """SUM gives one number, so an array of sums is a product with ones.
+
+    Many ones are made from the row or column numbers of `beside`, which must be a block with cells and as long.
+    """
     count = matrix.shape[axis]
     if count <= LONGEST_LISTED_ONES:
         ones = "{{" + (";" if axis else ",").join("1" * count) + "}}"
@@ -190,7 +193,7 @@ def _sums(matrix: Expr, reference: Expr, axis: int) -> Expr:
         "row sum({0})" if axis else "column sum({0})",
         "r*" if axis else "*c",
         cell="SUM({0})",
-    )(matrix, reference)
+    )(matrix, beside)
 
 
 def choose(position: Expr, options: list[Operand]) -> Expr:

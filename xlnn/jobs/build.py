@@ -4,11 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from xlnn.data.notes import worded
 from xlnn.errors import XlnnError
-from xlnn.expr.evaluate import as_numbers
 from xlnn.files import Output, PathLike, as_path, output_path
 from xlnn.language import Words
 from xlnn.project import Project
@@ -19,7 +16,7 @@ from xlnn.project.schema import Spec
 from xlnn.resources import TEMPLATES
 from xlnn.sheets.books.compose import compose
 from xlnn.sheets.layout.book import Book
-from xlnn.training.run import EXPLODED, advance, diverged, live_steps, require_finite
+from xlnn.training.run import EXPLODED, Outcome, advance, diverged, live_steps
 from xlnn.xlsx.seal import is_sealed
 from xlnn.xlsx.write import write_workbook
 
@@ -27,7 +24,6 @@ EXISTS = (
     "already exists, and may hold edits or data that a new build would lose. "
     "Choose another name, or replace it with --force."
 )
-SCORES = [f"{score}_{use}" for score in ("accuracy", "rsq") for use in ("train", "test")]
 
 
 @dataclass(frozen=True)
@@ -61,13 +57,16 @@ def build(path: PathLike, *, force: bool = False, **options: Any) -> Built:
 
 
 def save(project: Project, out: Output, replaceable: bool = False) -> Built:
-    book = compose(project)
-    if project.kind != "prediction":
-        _require_convergence(project, book)
+    book, run = compose(project)
+    built = (
+        _described(project, _converged(project, book, run()), out.path)
+        if run
+        else Built(out.path, project.network.shape)
+    )
     workbook = book.render()
     with out.writing() as file:
         write_workbook(workbook, file, seal="build" if replaceable else "keep")
-    return _outcome(project, book, out.path)
+    return built
 
 
 def _continued(options: Options) -> Spec:
@@ -82,35 +81,21 @@ def _continued(options: Options) -> Spec:
     return spec
 
 
-def _require_convergence(project: Project, book: Book) -> None:
+def _converged(project: Project, book: Book, outcome: Outcome) -> Outcome:
     """No workbook is written with numbers that have overflowed, or are on their way to it."""
-    repeated = [place.repeats() for block, place in book.places.items() if place.repeats and block.scope == "run"]
-    if repeated:
-        require_finite(project, repeated, project.schedule.steps_done + 1)
-    for block, place in book.places.items():
-        if place.style is not None and place.is_single and not block.constant:
-            values = book.values[block]
-            if values.dtype != object and not np.isfinite(values).all():
-                raise diverged(project, f"the numbers in {block.key} overflow")
-    first, *_, last = book.values[book.named()["loss_history"]].ravel()
+    if block := book.first_overflow():
+        raise diverged(project, f"the numbers in {block.key} overflow")
+    first, last = outcome.losses
     if project.kind == "training" and last > EXPLODED * max(first, 1):
         raise diverged(project, f"the loss grows from {first:.3g} to {last:.3g}")
+    return outcome
 
 
-def _outcome(project: Project, book: Book, out: Path) -> Built:
-    if project.kind == "prediction":
-        return Built(out, project.network.shape)
+def _described(project: Project, outcome: Outcome, out: Path) -> Built:
     words, schedule = Words(), project.schedule
     notes = worded(project.data.notes)
     if project.kind == "training":
-        from xlnn.sheets.pages.summary import liveness
-
-        notes.append(liveness(project, words))
+        notes.append(schedule.liveness(words))
         notes += [words("summary.edits_partly")] if schedule.steps_done else []
-    placed = book.named()
-    if "training_outcome" in placed and not (status := book.values[placed["training_outcome"]].item()).startswith("✓"):
-        notes.append(status[1:].strip())
-    scores = {name: as_numbers(book.values[placed[name]]).item() for name in SCORES if name in placed}
-    first, *_, last = book.values[placed["loss_history"]].ravel().tolist()
-    finite = {name: score for name, score in scores.items() if np.isfinite(score)}
-    return Built(out, project.network.shape, schedule.last_step, schedule.steps, (first, last), finite, notes)
+    notes += [words(outcome.warning).lstrip("⚠✗ ")] if outcome.warning else []
+    return Built(out, project.network.shape, schedule.last_step, schedule.steps, outcome.losses, outcome.scores, notes)

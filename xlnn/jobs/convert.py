@@ -5,14 +5,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from xlnn import models
 from xlnn.errors import XlnnError
 from xlnn.files import PathLike, as_path, new_output, readable
 from xlnn.jobs.build import Built, save
 from xlnn.language import Words
+from xlnn.nn.layers.dense import Dense
 from xlnn.project.options import listed, parse_options
 from xlnn.project.resolve import resolve
-from xlnn.project.schema import Cell, ColumnSpec, DataSpec, LayerSpec, Spec
+from xlnn.project.schema import Cell, ColumnSpec, DataSpec, Spec
 
 
 def convert(
@@ -33,7 +36,7 @@ def convert(
     fitted, words = models.load(model), Words(options.lang or "en")
     inputs, outputs = len(fitted.centre), fitted.layers[-1].W.shape[1]
     layers = [
-        LayerSpec(
+        Dense(
             W=one.W,
             b=one.b,
             bias="none" if one.b is None else "trained",
@@ -48,7 +51,7 @@ def convert(
     if labels := _names(classes, "class names", max(outputs, 2)) or fitted.classes:
         if fitted.output_centre.any() or (fitted.output_scale != 1).any():
             raise XlnnError("This model's outputs are scaled values, not classes. Leave out the class names.")
-        _give_probabilities(layers[-1], outputs)
+        layers[-1] = _with_probabilities(layers[-1], outputs)
         data.targets = [ColumnSpec(name=words("predict.class"), categories=labels, scale=1.0)]
     else:
         names = [words("predict.output") + f" {at + 1}" * (outputs > 1) for at in range(outputs)]
@@ -75,11 +78,12 @@ def _numeric(names: list[str], centres: list[float], scales: list[float]) -> lis
     ]
 
 
-def _give_probabilities(output: LayerSpec, units: int) -> None:
+def _with_probabilities(output: Dense, units: int) -> Dense:
     """Logits become probabilities, which name the same class."""
     if output.activation in ("linear", "log_softmax"):
-        output.activation = "softmax" if units > 1 else "sigmoid"
-    elif units == 1 and output.activation != "sigmoid":
+        return replace(output, activation="softmax" if units > 1 else "sigmoid")
+    if units == 1 and output.activation != "sigmoid":
         raise XlnnError(
             f"One {output.activation} output does not choose between two classes. Leave out the class names."
         )
+    return output

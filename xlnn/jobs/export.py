@@ -14,7 +14,7 @@ from xlnn.expr.evaluate import Values, as_text
 from xlnn.files import PathLike, as_path, new_output
 from xlnn.nn.encoding import Encoding
 from xlnn.project import Project
-from xlnn.project.describe import describe
+from xlnn.project.describe import describe, with_numbers
 from xlnn.training.run import live_steps
 from xlnn.verify.trained import read_trained
 
@@ -41,10 +41,12 @@ def _network_file(project: Project) -> str:
 
 def _arrays(project: Project) -> dict[str, Any]:
     network, data = project.network, project.data
-    arrays: dict[str, Any] = {f"{name}_final": network.start[name] for name in network.parameter_names}
-    arrays |= {name: network.start[name] for name in network.parameter_names}
-    arrays["activations"] = [layer.activation for layer in network.layers]
-    arrays["negative_slopes"] = [layer.negative_slope for layer in network.layers]
+    arrays: dict[str, Any] = {f"{name}_final": network.start[name] for name in network.parameters}
+    arrays |= {name: network.start[name] for name in network.parameters}
+    numbered = [stage for stage in network.all_stages if not stage.inner]
+    arrays["activations"] = [stage.activation_name for stage in numbered]
+    arrays["negative_slopes"] = [stage.negative_slope for stage in numbered]
+    arrays["layers"] = msgspec.json.encode(with_numbers(network, {})).decode()
     for side, columns in (("input", data.inputs), ("target", data.targets)):
         if data.inline:
             columns = [replace(column, scaling=Scaling(fill=(0.0,))) for column in columns]

@@ -1,6 +1,7 @@
-"""Activations, each with its slope. A new one is an entry here and a line in reference.py.
+"""Activations, each with its slope.
 
-Every spelling stays finite however large Z is. MAX would collapse a range to one number, so some have two.
+Every spelling stays finite however large Z is. MAX would collapse a range to one number, so an activation that
+uses it has a second spelling for arrays.
 """
 
 from collections.abc import Callable
@@ -12,9 +13,11 @@ import numpy as np
 from xlnn.expr.node import Expr, Primitive
 from xlnn.expr.primitives import equal, exp, log, row_sums, spelled, square, where
 
+NEGATIVE_SLOPE = 0.01  # of leaky_relu, as in PyTorch
 
-class At(NamedTuple):
-    """Where an activation is taken."""
+
+class Sums(NamedTuple):
+    """What an activation is applied to."""
 
     z: Expr
     z_max: Expr  # the largest entry of each row of z
@@ -25,8 +28,8 @@ class At(NamedTuple):
 @dataclass(frozen=True)
 class Activation:
     title: str
-    value: Callable[[At], Expr]
-    slope: Callable[[At, Expr], Expr] | None = None  # from the value too; None if it mixes a row's units
+    value: Callable[[Sums], Expr]
+    slope: Callable[[Sums, Expr], Expr] | None = None  # from the value too; None if it mixes a row's units
     kinked: bool = False  # the slope jumps at 0
     switches_off: bool = False  # value and slope are 0 below 0
     gain: float = 1.0  # on the range of random starting weights
@@ -52,35 +55,35 @@ _at_least_zero = Primitive(lambda z: (z >= 0).astype(float), "({0:+}>=0)", "[{0}
 _above_zero = Primitive(lambda z: (z > 0).astype(float), "({0:+}>0)", "[{0} > 0]", cell="IF({0:+}>0,1,0)")
 
 
-def _step(at: At) -> Expr:
-    if at.slope_at_zero in (0, 1):
-        return (_at_least_zero if at.slope_at_zero else _above_zero)(at.z)
-    return _above_zero(at.z) + at.slope_at_zero * equal(at.z, 0)
+def _step(sums: Sums) -> Expr:
+    if sums.slope_at_zero in (0, 1):
+        return (_at_least_zero if sums.slope_at_zero else _above_zero)(sums.z)
+    return _above_zero(sums.z) + sums.slope_at_zero * equal(sums.z, 0)
 
 
-def _leaky(at: At) -> Expr:
-    value = where(at.z > 0, at.z, at.negative_slope * at.z)
-    return spelled(value, f"{{1}} if {{1}} > 0, else {at.negative_slope:g}·{{1}}", at.z)
+def _leaky(sums: Sums) -> Expr:
+    value = where(sums.z > 0, sums.z, sums.negative_slope * sums.z)
+    return spelled(value, f"{{1}} if {{1}} > 0, else {sums.negative_slope:g}·{{1}}", sums.z)
 
 
-def _softmax(at: At) -> Expr:
-    powers = exp(at.z - at.z_max)
-    return spelled(powers / row_sums(powers, at.z), "softmax({1})", at.z)
+def _softmax(sums: Sums) -> Expr:
+    powers = exp(sums.z - sums.z_max)
+    return spelled(powers / row_sums(powers, sums.z), "softmax({1})", sums.z)
 
 
-def log_softmax(at: At) -> Expr:
-    return spelled(at.z - at.z_max - log(row_sums(exp(at.z - at.z_max), at.z)), "ln softmax({1})", at.z)
+def log_softmax(sums: Sums) -> Expr:
+    return spelled(sums.z - sums.z_max - log(row_sums(exp(sums.z - sums.z_max), sums.z)), "ln softmax({1})", sums.z)
 
 
 ACTIVATIONS = {
-    "relu": Activation("ReLU", lambda at: _relu(at.z), lambda at, k: _step(at), kinked=True, switches_off=True),
+    "relu": Activation("ReLU", lambda sums: _relu(sums.z), lambda sums, k: _step(sums), kinked=True, switches_off=True),
     "leaky_relu": Activation(
-        "leaky ReLU", _leaky, lambda at, k: at.negative_slope + (1 - at.negative_slope) * _step(at), kinked=True
+        "leaky ReLU", _leaky, lambda sums, k: sums.negative_slope + (1 - sums.negative_slope) * _step(sums), kinked=True
     ),
-    "sigmoid": Activation("sigmoid", lambda at: _sigmoid(at.z), lambda at, k: k * (1 - k)),
-    "tanh": Activation("tanh", lambda at: _tanh(at.z), lambda at, k: 1 - square(k), gain=5 / 3),
-    "softplus": Activation("softplus", lambda at: softplus(at.z), lambda at, k: _sigmoid(at.z)),
-    "linear": Activation("linear", lambda at: _identity(at.z), lambda at, k: _one(at.z)),
+    "sigmoid": Activation("sigmoid", lambda sums: _sigmoid(sums.z), lambda sums, k: k * (1 - k)),
+    "tanh": Activation("tanh", lambda sums: _tanh(sums.z), lambda sums, k: 1 - square(k), gain=5 / 3),
+    "softplus": Activation("softplus", lambda sums: softplus(sums.z), lambda sums, k: _sigmoid(sums.z)),
+    "linear": Activation("linear", lambda sums: _identity(sums.z), lambda sums, k: _one(sums.z)),
     "softmax": Activation("softmax", _softmax),
     "log_softmax": Activation("log softmax", log_softmax),  # converted models only
 }

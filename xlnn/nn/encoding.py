@@ -5,6 +5,7 @@ from itertools import accumulate
 
 from xlnn.columns import Column, with_scaling
 from xlnn.expr.evaluate import Values
+from xlnn.expr.look import BY_CELL, CONSTANT
 from xlnn.expr.node import Block, Expr, Operand, Stack, lift, row_of
 from xlnn.expr.primitives import (
     absolute,
@@ -30,22 +31,22 @@ class Encoding:
         self.columns = columns
         self.starts = list(accumulate((column.width for column in columns), initial=0))
         labels = (label for column in columns for label in column.categories or [None])
-        self.categories = Block(f"{name}_categories", row_of(labels), role="constant")
+        self.categories = Block(f"{name}_categories", row_of(labels), look=CONSTANT)
         self.rough_means: Block | None = None
         if all(column.scaling for column in columns):
             fixed = [(column.scaling, at) for column in columns if column.scaling for at in range(column.width)]
-            self.fill = Block(f"{name}_fill", row_of(scaling.fill[at] for scaling, at in fixed), role="constant")
-            self.centre = Block(f"{name}_centre", row_of(scaling.centre for scaling, _ in fixed), role="constant")
-            self.scale = Block(f"{name}_scale", row_of(scaling.scale for scaling, _ in fixed), role="constant")
+            self.fill = Block(f"{name}_fill", row_of(scaling.fill[at] for scaling, at in fixed), look=CONSTANT)
+            self.centre = Block(f"{name}_centre", row_of(scaling.centre for scaling, _ in fixed), look=CONSTANT)
+            self.scale = Block(f"{name}_scale", row_of(scaling.scale for scaling, _ in fixed), look=CONSTANT)
             return
         assert raw
         assert is_train
         # Programs add up in different orders, and lose digits when the mean is large beside the spread, as with
         # Unix times. So the mean is refined from a rough one, and the deviation is taken about it.
         rough = [0 if c.categories else if_error(mean_where(raw[at], is_train), 0) for at, c in enumerate(columns)]
-        self.rough_means = Block(f"{name}_rough_means", Stack(rough, 1), tile="cell")
+        self.rough_means = Block(f"{name}_rough_means", Stack(rough, 1), look=BY_CELL)
         fills = [fill for at, cells in enumerate(raw) for fill in self._fills(at, cells, is_train)]
-        self.fill = Block(f"{name}_fill", Stack(fills, 1), tile="cell")
+        self.fill = Block(f"{name}_fill", Stack(fills, 1), look=BY_CELL)
         centres: list[Operand] = []
         scales: list[Operand] = []
         for at, column in enumerate(columns):
@@ -54,8 +55,8 @@ class Encoding:
             usable = if_error(where(absolute(mean) / spread < 1 / NO_SPREAD, spread, 1), 1)
             centres += [0] * column.width if column.categories else [mean]
             scales += [1] * column.width if column.categories else [usable]
-        self.centre = Block(f"{name}_centre", Stack(centres, 1), tile="cell")
-        self.scale = Block(f"{name}_scale", Stack(scales, 1), tile="cell")
+        self.centre = Block(f"{name}_centre", Stack(centres, 1), look=BY_CELL)
+        self.scale = Block(f"{name}_scale", Stack(scales, 1), look=BY_CELL)
 
     def _fills(self, at: int, cells: Expr, is_train: Expr) -> list[Expr]:
         """The mean of the training rows; for categories, each one's share of them."""

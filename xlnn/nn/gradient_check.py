@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xlnn.expr.node import Block, Expr, lift
+from xlnn.expr.look import Look
+from xlnn.expr.node import ADD, SUBTRACT, Block, Expr, lift
 from xlnn.expr.primitives import absolute, added, differs, largest_of, total
 from xlnn.nn.scope import Scope
 from xlnn.nn.step import Step, loss_at
@@ -22,53 +23,45 @@ GOLDEN_RATIO = 0.6180339887498949
 class GradientCheck:
     directions: list[Block]
     nudged: list[list[Block]]  # the passes at W + hD and W − hD
-    results: list[Block]
+    results: list[Block]  # h, the measured slope, the gradients' slope and the tolerance
     agrees: Expr
     crosses_kink: Expr
 
 
 def gradient_check(step: Step) -> GradientCheck:
-    name = Scope("probe")
+    scope, record = Scope("probe"), step.record
     directions, first = {}, 1
-    for parameter in step.gradients:
-        symbol = "D" + parameter.symbol[1:].replace("[", "[b" if parameter.name[0] == "b" else "[")
-        entries = lift(_direction(first, parameter.size).reshape(parameter.shape))
-        directions[parameter] = name(f"along_{parameter.name}", entries, symbol, role="constant", axes=parameter.axes)
-        first += parameter.size
+    for block in step.gradients:
+        symbol, look = step.network.parameters[block.name].companion_symbol("D"), Look("constant", axes=block.look.axes)
+        entries = lift(_direction(first, block.size).reshape(block.shape))
+        directions[block] = scope.add(f"along_{block.name}", entries, symbol, look)
+        first += block.size
 
     # Large inputs and weights turn a small nudge into a large one, so h shrinks with them.
-    sizes = [absolute(block) for one in step.passes for block in (one.x, one.w)]
-    h = name("h", NUDGE / largest_of([1, *sizes]), "h", caption="check.nudge", whole=True)
+    largest = largest_of([1, *map(absolute, record.magnifiers)])
+    h = scope.add("h", NUDGE / largest, "h", Look(caption="check.nudge", unrounded=True))
     sides = []
-    for sign, word in (("+", "plus"), ("−", "minus")):
-        side = Scope(f"probe_{word}", mark=sign, overrides={"role": "working"})
+    for sign, word, move in (("+", "plus", ADD), ("−", "minus", SUBTRACT)):
+        side = Scope(f"probe_{word}", mark=sign, roles={"forward": "working"})
         moved = {
-            of.name: side(of.name, of + h * along if sign == "+" else of - h * along, of.symbol, axes=of.axes)
-            for of, along in directions.items()
+            block.name: side.add(block.name, move(block, h * along), block.symbol, Look(axes=block.look.axes))
+            for block, along in directions.items()
         }
-        sides.append((side.blocks, *loss_at(side, step.network, step.given | moved)))
-    (above, passes_above, loss_above), (below, passes_below, loss_below) = sides
+        sides.append(loss_at(side, step.network, step.given | moved))
+    (above, loss_above), (below, loss_below) = sides
 
-    terms = [step.gradients[of] * along for of, along in directions.items()]
-    measured = name("measured", (loss_above - loss_below) / (2 * h), "", caption="check.measured", role="forward")
-    measured.repeatable = False  # dividing by h magnifies the digits that a save cuts off
-    claimed = name("claimed", added([total(term) for term in terms]), "", caption="check.claimed", role="backward")
-    last = passes_above[-1]
-    assert step.passes[-1].delta
-    noise = ROUNDING * (
-        1 + absolute(loss_above) + total(absolute(last.z) * (absolute(step.passes[-1].delta) + _logits(step)))
-    )
+    terms = [step.gradients[block] * along for block, along in directions.items()]
+    measured = scope.add("measured", (loss_above - loss_below) / (2 * h), "", Look("forward", "check.measured"))
+    claimed = scope.add("claimed", added([total(term) for term in terms]), "", Look("backward", "check.claimed"))
+    delta = record.deltas[record.last.z]
+    noise = ROUNDING * (1 + absolute(loss_above) + total(absolute(above.last.z) * (absolute(delta) + _logits(step))))
     allowed = RELATIVE_ERROR * added([total(absolute(term)) for term in terms]) + noise / h
-    tolerance = name("tolerance", allowed, "", caption="check.tolerance", whole=True)
+    tolerance = scope.add("tolerance", allowed, "", Look(caption="check.tolerance", unrounded=True))
     flips = [
-        total(1 * differs(1 * (up.z > 0), 1 * (down.z > 0)))
-        for up, down in zip(passes_above, passes_below, strict=True)
-        if up.layer.activation.kinked
+        total(1 * differs(1 * (up > 0), 1 * (down > 0))) for up, down in zip(above.kinks, below.kinks, strict=True)
     ]
-    results = [h, measured, claimed, tolerance]
-    return GradientCheck(
-        list(directions.values()), [above, below], results, absolute(measured - claimed) <= tolerance, added(flips) > 0
-    )
+    nudged, agrees = [above.scope.blocks, below.scope.blocks], absolute(measured - claimed) <= tolerance
+    return GradientCheck([*directions.values()], nudged, [h, measured, claimed, tolerance], agrees, added(flips) > 0)
 
 
 def _logits(step: Step) -> float:

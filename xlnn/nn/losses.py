@@ -6,30 +6,29 @@ from dataclasses import dataclass
 from xlnn.expr.node import Expr
 from xlnn.expr.primitives import equal, half_squares, log, row_sums, spelled, total
 from xlnn.nn.activations import log_softmax, softplus
-from xlnn.nn.layers import Pass
-from xlnn.nn.scope import Scope
+from xlnn.nn.tape import LayerOutput
 
 
 @dataclass(frozen=True)
 class Loss:
-    value: Callable[[Pass, Expr], Expr]
-    gradient: Callable[[Scope, Pass, Expr, bool], Expr]
+    value: Callable[[LayerOutput, Expr], Expr]  # from the output and Y
+    gradient: Callable[[LayerOutput, Expr, bool], Expr]  # also from whether each row of Y is known to sum to 1
     needs: tuple[str, ...] = ()  # the output activations that it works with, if not all
 
 
-def _squared_error_gradient(name: Scope, last: Pass, y: Expr, one_hot: bool) -> Expr:
+def _squared_error_gradient(last: LayerOutput, y: Expr, one_hot: bool) -> Expr:
     error = last.k - y
     if last.k is last.z:
         return error
-    if last.layer.activation.slope:
-        return error * last.name_slope(name)
+    if last.tape.stage.activation.slope:
+        return error * last.tape.slope(last)
     return last.k * (error - row_sums(error * last.k, last.z))
 
 
-def _cross_entropy(last: Pass, y: Expr) -> Expr:
+def _cross_entropy(last: LayerOutput, y: Expr) -> Expr:
     """Worked from Z, because an output that has rounded to 0 has no logarithm."""
-    if last.layer.shape.activation == "softmax":
-        return spelled(0 - total(y * log_softmax(last.at)), "−Σ {1} ∘ ln {2}", y, last.k, printed=_surprise)
+    if last.tape.stage.activation_name == "softmax":
+        return spelled(0 - total(y * log_softmax(last.sums)), "−Σ {1} ∘ ln {2}", y, last.k, printed=_surprise)
     return spelled(
         total(softplus(last.z) - y * last.z),
         "−Σ [{1} ln {2} + (1 − {1}) ln(1 − {2})]",
@@ -44,8 +43,8 @@ def _surprise(y: Expr, o: Expr) -> Expr:
     return 0 - total(y * log(o + equal(y, 0)))
 
 
-def _cross_entropy_gradient(name: Scope, last: Pass, y: Expr, one_hot: bool) -> Expr:
-    if one_hot or last.layer.shape.activation == "sigmoid":
+def _cross_entropy_gradient(last: LayerOutput, y: Expr, one_hot: bool) -> Expr:
+    if one_hot or last.tape.stage.activation_name == "sigmoid":
         return last.k - y
     return last.k * row_sums(y) - y  # O − Y is the gradient only while each row of Y sums to 1
 

@@ -1,25 +1,20 @@
 """A network and how it is trained, as plain values."""
 
 from dataclasses import dataclass, field
-from itertools import pairwise
+from functools import cached_property
+from math import prod
 
-from xlnn.columns import Array
-
-
-@dataclass(frozen=True)
-class Layer:
-    inputs: int
-    units: int
-    activation: str
-    bias: str = "trained"  # or "fixed" or "none"
-    negative_slope: float = 0.01  # of leaky_relu
+from xlnn.expr.node import Array, Shape
+from xlnn.nn.layer import Layer, Parameter
+from xlnn.nn.optimizers import OPTIMIZERS
+from xlnn.nn.stages import Stage, every_stage
 
 
 @dataclass(frozen=True)
 class Network:
     """Everything that shapes the formulas. The numbers that users can edit are in `start`, by their names."""
 
-    layers: tuple[Layer, ...]
+    stages: tuple[Stage, ...]
     loss: str = "squared_error"
     reduction: str = "sum"
     optimizer: str = "sgd"
@@ -27,21 +22,40 @@ class Network:
     start: dict[str, Array] = field(default_factory=dict)  # W_1, b_1, lr, weight_decay, the optimizer's m_1, …
 
     @property
+    def layers(self) -> list[Layer]:
+        return [stage.layer for stage in self.stages]
+
+    @cached_property
+    def all_stages(self) -> list[Stage]:
+        return list(every_stage(self.stages))
+
+    @cached_property
     def widths(self) -> list[int]:
-        return [self.layers[0].inputs, *(layer.units for layer in self.layers)]
+        """Of the inputs, and of each stage's outputs."""
+        return [prod(self.stages[0].inputs), *(prod(stage.outputs) for stage in self.all_stages)]
 
     @property
     def shape(self) -> str:
-        return "-".join(map(str, self.widths))
+        """Such as "4-8-3". A layer without weights, such as a norm, adds no number."""
+        weighted = [prod(stage.outputs) for stage in self.all_stages if stage.has_weights]
+        return "-".join(map(str, [self.widths[0], *(weighted or self.widths[-1:])]))
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        return {parameter.name: parameter for stage in self.all_stages for parameter in stage.parameters}
+
+    @cached_property
+    def states(self) -> dict[str, tuple[str, Parameter]]:
+        """The optimizer's matrices by name, each with its letter and its parameter."""
+        letters, trained = OPTIMIZERS[self.optimizer].state, [p for p in self.parameters.values() if p.trained]
+        return {parameter.companion(letter): (letter, parameter) for letter in letters for parameter in trained}
 
     @property
-    def weight_count(self) -> int:
-        return sum((inputs + 1) * units for inputs, units in pairwise(self.widths))
+    def matrix_shapes(self) -> dict[str, Shape]:
+        """Of the parameters and the optimizer's state."""
+        owners = self.parameters | {name: parameter for name, (_, parameter) in self.states.items()}
+        return {name: parameter.shape for name, parameter in owners.items()}
 
     @property
-    def parameter_names(self) -> list[str]:
-        return [
-            f"{letter}_{number}"
-            for number, layer in enumerate(self.layers, 1)
-            for letter in ("W" if layer.bias == "none" else "Wb")
-        ]
+    def updated_names(self) -> list[str]:
+        return [*(name for name, parameter in self.parameters.items() if parameter.trained), *self.states]

@@ -1,4 +1,4 @@
-"""Optimizers, with PyTorch's definitions and defaults. A new one is an entry here and a line in reference.py."""
+"""Optimizers, with PyTorch's definitions and defaults."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -8,7 +8,8 @@ from xlnn.expr.primitives import power, sqrt, square
 
 Blocks = Mapping[str, Block]
 
-# The symbols of the scalars that a step can take.
+# The scalars that a step can take, with their symbols. SHARES must lie from 0 up to 1.
+SHARES = ("momentum", "alpha", "beta_1", "beta_2")
 SETTINGS = {
     "lr": "η",
     "weight_decay": "λ",
@@ -29,6 +30,11 @@ class Optimizer:
     state: dict[str, Callable[[Blocks], Expr]] = field(default_factory=dict)  # each one's next value
     constants: dict[str, float] = field(default_factory=dict)
     shared: dict[str, tuple[str, Callable[[Blocks], Expr]]] = field(default_factory=dict)  # scalars, with symbols
+
+    @property
+    def divides_by_size(self) -> bool:
+        """Whether it divides by a running size of the gradient, which magnifies the rounding in a tiny one."""
+        return "v" in self.state
 
 
 def _normalised(s: Blocks) -> Expr:
@@ -57,8 +63,3 @@ OPTIMIZERS = {
         },
     ),
 }
-
-
-def state_name(letter: str, parameter: str) -> str:
-    """m_1 goes with W_1, and m_b_1 with b_1."""
-    return f"{letter}_{parameter.removeprefix('W_')}"

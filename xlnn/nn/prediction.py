@@ -1,14 +1,17 @@
 """From encoded rows to an answer in the user's own terms, and how good the answers are."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from xlnn.expr.inlining import needing_cells
+from xlnn.expr.look import Look
 from xlnn.expr.node import Block, Expr
 from xlnn.expr.primitives import equal, if_error, index, largest, sqrt, square, squares, total, where
 from xlnn.nn.encoding import Encoding, class_number
-from xlnn.nn.layers import Pass, forward
 from xlnn.nn.network import Network
 from xlnn.nn.scope import Scope
+from xlnn.nn.step import forward
+from xlnn.nn.tape import Pass
 
 UNDEFINED = "–"
 
@@ -21,23 +24,27 @@ class Predictor:
     targets: Encoding | None
     classes: Expr | None
 
-    def run(self, name: Scope, x: Expr) -> "Prediction":
-        passes = forward(name, self.network, x, self.weights)
-        outputs = passes[-1].k
+    def run(self, scope: Scope, x: Expr) -> "Prediction":
+        record, _ = forward(scope, self.network, x, self.weights)
+        outputs, unlisted = record.last.k, replace(scope, public=False)
         if self.classes is None:
             answer = self.targets.decode(outputs) if self.targets else outputs
-            return Prediction(passes, None, name("answer", answer, role="update"))
-        number = name("class", class_number(outputs))
-        answer = name("answer", index(self.classes, 1, number), role="update")
-        number.tile = answer.tile = "cell"  # in every layout: MATCH and INDEX cannot fill an array
-        return Prediction(passes, number, answer)
+            return Prediction(record, None, unlisted.add("answer", answer, look=Look("update")))
+        number = unlisted.add("class", class_number(outputs), look=Look(unrounded=True))
+        label = unlisted.add("answer", index(self.classes, 1, number), look=Look("update", unrounded=True))
+        return Prediction(record, number, label)
 
 
 @dataclass(frozen=True)
 class Prediction:
-    passes: list[Pass]
+    record: Pass
     class_number: Block | None
     answer: Block
+
+    @property
+    def workings(self) -> list[Block]:
+        """The blocks of the forward pass that need cells where space is short."""
+        return needing_cells(self.record.stage_of, {*self.record.kept, self.record.last.k})
 
 
 def class_scores(predicted: Expr, actual: Expr, chosen: Expr, count: Expr, majority: Expr) -> dict[str, Expr]:

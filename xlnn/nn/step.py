@@ -3,13 +3,16 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from xlnn.expr.node import Block, Constant, Expr
+from xlnn.expr.look import Look
+from xlnn.expr.node import Block, Constant, Expr, in_order
 from xlnn.expr.primitives import added, half_squares
-from xlnn.nn.layers import SAMPLES, Pass, forward, layers_of, unit_labels
+from xlnn.nn.layer import Backward
 from xlnn.nn.losses import LOSSES
 from xlnn.nn.network import Network
-from xlnn.nn.optimizers import OPTIMIZERS, SETTINGS, state_name
+from xlnn.nn.optimizers import OPTIMIZERS, SETTINGS
 from xlnn.nn.scope import Scope
+from xlnn.nn.stages import INPUTS, SAMPLES, TARGETS
+from xlnn.nn.tape import Pass
 
 Source = Callable[[str], Expr]  # where an input of the step comes from, by its name
 
@@ -19,9 +22,9 @@ class Step:
     network: Network
     given: dict[str, Block]  # X, Y, the parameters, the settings and the optimizer's state
     computed: list[Block]  # in reading order
-    passes: list[Pass]
+    record: Pass
     loss: Block
-    gradients: dict[Block, Block]  # by parameter
+    gradients: dict[Block, Block]  # by parameter, from the first layer on
     updates: dict[Block, Block]  # the next value of each parameter that is trained, and of each state
 
     def after(self, name: str) -> Block:
@@ -33,100 +36,99 @@ class Step:
         return {name: self.after(name) for name in self.given}
 
 
-def declare(name: Scope, key: str, expr: Expr, **labels: object) -> Block:
-    return name(key, expr, role="given" if isinstance(expr, Constant) else "carried", **labels)  # type: ignore[arg-type]
-
-
-def declare_parameters(name: Scope, network: Network, source: Source) -> dict[str, Block]:
-    layers = layers_of(network)
-    return {key: declare(name, key, source(key), **labels) for layer in layers for key, labels in layer.parameters()}
-
-
-def training_step(name: Scope, network: Network, source: Source, one_hot: bool = False) -> Step:
+def training_step(scope: Scope, network: Network, source: Source, one_hot: bool = False) -> Step:
     """With `one_hot`, the caller vouches that each row of Y sums to 1."""
-    given = _declare_inputs(name, network, source)
-    first_computed = len(name.blocks)
-    passes, loss = loss_at(name, network, given)
+    given = _declare_inputs(scope, network, source)
+    record, backward = forward(scope, network, given["X"], given)
+    loss, last, y = _loss(record), record.last, given["Y"]
 
-    last, y = passes[-1], given["Y"]
-    last.delta = name(
-        "G_out",
-        reduced(network, LOSSES[network.loss].gradient(name, last, y, one_hot), y.shape[0]),
-        "G_[out]",
-        role="backward",
-        caption=f"∂J/∂{last.z.symbol}",
-        axes=last.layer.unit_axes,
-        essential=True,
-    )
-    gradients = last.gradients(name, given.get("weight_decay"))
-    for below, above in zip(passes[-2::-1], passes[:0:-1], strict=True):
-        below.backward(name, above)
-        gradients |= below.gradients(name, given.get("weight_decay"))
+    record.role = "backward"
+    error = _reduced(network, LOSSES[network.loss].gradient(last, y, one_hot), y)
+    backward(last.tape.delta(last, "G_out", error, "G_[out]"))
+    gradients = {block: record.gradients[block] for block in given.values() if block in record.gradients}
+    updates = _update(record, gradients)
 
-    gradients = {block: gradients[block] for block in given.values() if block in gradients}
-    updates = _update(name, network, given, gradients)
-    return Step(network, given, name.blocks[first_computed:], passes, loss, gradients, updates)
+    # A first layer may show blocks that lead only to ∂J/∂X, which nothing needs.
+    needed = set(in_order([loss, *updates.values()], set(given.values())))
+    return Step(network, given, [block for block in scope.blocks if block in needed], record, loss, gradients, updates)
 
 
-def loss_at(name: Scope, network: Network, given: Mapping[str, Block]) -> tuple[list[Pass], Block]:
+def forward(scope: Scope, network: Network, x: Expr, given: Mapping[str, Block]) -> tuple[Pass, Backward]:
+    record = Pass(scope, network, given)
+    return record, record.run(network.stages, x)[1]
+
+
+def loss_at(scope: Scope, network: Network, given: Mapping[str, Block]) -> tuple[Pass, Block]:
     """The forward pass and its loss J."""
-    passes, y = forward(name, network, given["X"], given), given["Y"]
-    loss = reduced(network, LOSSES[network.loss].value(passes[-1], y), y.shape[0])
-    if "weight_decay" in given:
-        loss = loss + given["weight_decay"] * added([half_squares(one.w) for one in passes])
-    return passes, name("J", loss, "J", role="forward", caption="step.loss")
+    record, _ = forward(scope, network, given["X"], given)
+    return record, _loss(record)
 
 
-def reduced(network: Network, summed: Expr, samples: int) -> Expr:
-    return summed / samples if network.reduction == "mean" and samples > 1 else summed
+def _loss(record: Pass) -> Block:
+    network, given = record.network, record.given
+    loss = _reduced(network, LOSSES[network.loss].value(record.last, given["Y"]), given["Y"])
+    weights = [given[name] for name, parameter in network.parameters.items() if parameter.is_weight]
+    if "weight_decay" in given and weights:
+        loss = loss + given["weight_decay"] * added([half_squares(block) for block in weights])
+    return record.scope.add("J", loss, "J", Look("forward", "step.loss"))
 
 
-def _declare_inputs(name: Scope, network: Network, source: Source) -> dict[str, Block]:
+def _reduced(network: Network, summed: Expr, y: Expr) -> Expr:
+    return summed / y.shape[0] if network.reduction == "mean" and y.shape[0] > 1 else summed
+
+
+def _declare(scope: Scope, name: str, source: Source, symbol: str, look: Look) -> Block:
+    """Numbers are there to be edited. What comes from other cells is only carried."""
+    expr = source(name)
+    return scope.add(name, expr, symbol, look if isinstance(expr, Constant) else look._replace(role="carried"))
+
+
+def declare_parameters(scope: Scope, network: Network, source: Source) -> dict[str, Block]:
+    blocks = {}
+    for stage in network.all_stages:
+        for parameter in stage.parameters:
+            look = Look("given", parameter.caption, (stage.input_labels * parameter.is_weight, stage.output_labels))
+            blocks[parameter.name] = _declare(scope, parameter.name, source, f"{parameter.key}_[{stage.label}]", look)
+    return blocks
+
+
+def _declare_inputs(scope: Scope, network: Network, source: Source) -> dict[str, Block]:
     given = {
-        "X": declare(
-            name, "X", source("X"), symbol="X", caption="step.samples", axes=(SAMPLES, unit_labels(network, 0))
-        ),
-        "Y": declare(name, "Y", source("Y"), symbol="Y", caption="step.targets", axes=(SAMPLES, "y_[{}]")),
+        "X": _declare(scope, "X", source, "X", Look("given", "step.samples", (SAMPLES, INPUTS))),
+        "Y": _declare(scope, "Y", source, "Y", Look("given", "step.targets", (SAMPLES, TARGETS))),
+        **declare_parameters(scope, network, source),
     }
-    parameters = declare_parameters(name, network, source)
-    given |= parameters
-    optimizer = OPTIMIZERS[network.optimizer]
-    for key, symbol in SETTINGS.items():
-        if key in network.start or (key == "step_number" and optimizer.shared):
-            given[key] = declare(name, key, source(key), symbol=symbol, caption=f"step.{key}", whole=True)
-    if "step_number" in given and given["step_number"].constant:
-        given["step_number"].role = "constant"  # it says which step this is, so it is not for editing
-    for letter in optimizer.state:
-        for parameter in parameters.values():
-            if (key := state_name(letter, parameter.name)) in network.start:
-                symbol = f"{letter}_[{key[2:].replace('_', '')}]"
-                given[key] = declare(
-                    name, key, source(key), symbol=symbol, caption=f"step.{letter}", axes=parameter.axes
-                )
+    for name, symbol in SETTINGS.items():
+        counts_steps = name == "step_number"  # it says which step this is, so it is not for editing
+        if name in network.start or (counts_steps and OPTIMIZERS[network.optimizer].shared):
+            look = Look("constant" if counts_steps else "given", f"step.{name}", unrounded=True)
+            given[name] = _declare(scope, name, source, symbol, look)
+    for name, (letter, parameter) in network.states.items():
+        look = Look("given", f"step.{letter}", given[parameter.name].look.axes)
+        given[name] = _declare(scope, name, source, parameter.companion_symbol(letter), look)
     return given
 
 
-def _update(
-    name: Scope, network: Network, given: dict[str, Block], gradients: dict[Block, Block]
-) -> dict[Block, Block]:
-    optimizer = OPTIMIZERS[network.optimizer]
+def _update(record: Pass, gradients: dict[Block, Block]) -> dict[Block, Block]:
+    scope, given, optimizer = record.scope, record.given, OPTIMIZERS[record.network.optimizer]
     shared = {
-        key: name(key, rule(given), symbol, role="update", caption="step.correction", essential=True)
-        for key, (symbol, rule) in optimizer.shared.items()
+        name: scope.add(name, rule(given), symbol, Look("update", "step.correction"))
+        for name, (symbol, rule) in optimizer.shared.items()
     }
     updates: dict[Block, Block] = {}
 
     def renew(old: Block, expr: Expr, caption: str) -> Block:
-        labels = {"role": "update", "caption": caption, "axes": old.axes, "essential": True}
-        updates[old] = name(f"{old.name}_new", expr, f"{old.symbol}^[new]", **labels)
+        updates[old] = scope.add(f"{old.name}_new", expr, f"{old.symbol}^[new]", Look("update", caption, old.look.axes))
         return updates[old]
 
-    for parameter, gradient in gradients.items():
-        known = {**given, **shared, "g": gradient}
-        for letter, rule in optimizer.state.items():
-            old = given[state_name(letter, parameter.name)]
-            known[letter] = renew(old, rule({**known, letter: old}), old.caption)
-        direction = optimizer.direction(known)
-        gradient.essential = "v" in optimizer.state  # squared as well as used, so worth cells of its own
-        renew(parameter, parameter - given["lr"] * direction, f"step.new_{parameter.name[0]}")
+    for name, parameter in record.network.parameters.items():
+        if gradient := gradients.get(given[name]):
+            known = {**given, **shared, "g": gradient}
+            for letter, rule in optimizer.state.items():
+                old = given[parameter.companion(letter)]
+                known[letter] = renew(old, rule({**known, letter: old}), old.look.caption)
+            renew(given[name], given[name] - given["lr"] * optimizer.direction(known), f"{parameter.caption}_new")
+    record.kept.update(shared.values(), updates.values())
+    if optimizer.divides_by_size:  # each gradient is then read three times
+        record.kept.update(gradients.values())
     return updates

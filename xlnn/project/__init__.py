@@ -1,11 +1,13 @@
 """Everything that one workbook is built from."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 
 from xlnn.columns import Array, Column, Label, Note
+from xlnn.language import Words
 from xlnn.nn.network import Network
 
 Kind = Literal["steps", "training", "prediction"]
@@ -54,6 +56,13 @@ class Schedule:
     def last_step(self) -> int:
         return self.steps_done + self.steps
 
+    def liveness(self, words: Words) -> str:
+        """Says which steps are formulas."""
+        if not self.steps_done:
+            return words("summary.all_live", count=f"{self.steps:,}")
+        first, last = f"{self.steps_done + 1:,}", f"{self.last_step:,}"
+        return words("summary.partly_live", done=f"{self.steps_done:,}", first=first, last=last)
+
 
 @dataclass(frozen=True)
 class Project:
@@ -65,10 +74,19 @@ class Project:
     language: str = "en"
     layout: str = "page"
 
+    @cached_property
+    def batch_order(self) -> Array:
+        """The positions of the training rows from the next one on, once round and nearly a batch further."""
+        train, schedule = self.data.train, self.schedule
+        return train.take(schedule.next_row + np.arange(len(train) + schedule.batch_size - 1), mode="wrap")
+
+    def batch_start(self, step: Any) -> Any:
+        """Where a live step's rows start in `batch_order`. Steps count from 0, and may be an array or an expression."""
+        return step * self.schedule.batch_size % len(self.data.train)
+
     def batch(self, step: int | Array) -> Array:
-        """The positions of the rows of a live step, counted from 0. Batches wrap round the training rows."""
-        first = self.schedule.next_row + step * self.schedule.batch_size
-        return self.data.train.take((first + np.arange(self.schedule.batch_size)) % len(self.data.train))
+        """The positions of a live step's rows."""
+        return self.batch_order[self.batch_start(step) + np.arange(self.schedule.batch_size)]
 
     @property
     def whole_batch(self) -> bool:

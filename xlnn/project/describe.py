@@ -1,14 +1,18 @@
 """A project as the network file that rebuilds it."""
 
+from collections.abc import Mapping
 from typing import Any, Final, cast
 
+import msgspec
 import numpy as np
 
-from xlnn.columns import Column
-from xlnn.nn.network import Layer
+from xlnn.columns import Array, Column
+from xlnn.nn.layer import Layer
+from xlnn.nn.network import Network
 from xlnn.nn.optimizers import SETTINGS
+from xlnn.nn.stages import map_layers
 from xlnn.project import Project, side_by_side
-from xlnn.project.schema import Bias, ColumnSpec, DataSpec, LayerSpec, Spec, TrainingSpec
+from xlnn.project.schema import ColumnSpec, DataSpec, Spec, TrainingSpec
 
 FORMAT: Final = 1
 
@@ -16,15 +20,6 @@ FORMAT: Final = 1
 def describe(project: Project, with_cells: bool = True) -> Spec:
     """Without `with_cells`, it leaves out the matrices and the table, which a workbook holds in its cells."""
     network, data, schedule = project.network, project.data, project.schedule
-    layers = [
-        LayerSpec(
-            units=layer.units,
-            activation=layer.activation,
-            bias=cast(Bias, layer.bias),
-            negative_slope=None if layer.negative_slope == Layer.negative_slope else layer.negative_slope,
-        )
-        for layer in network.layers
-    ]
     training: dict[str, Any] = {}
     if project.kind != "prediction":
         training = {key: getattr(network, key) for key in ("loss", "reduction", "optimizer", "relu_slope_at_zero")}
@@ -44,25 +39,22 @@ def describe(project: Project, with_cells: bool = True) -> Spec:
         )
     table.notes = [(note.key, note.fields) for note in data.notes]
     language, layout = cast(Any, project.language), cast(Any, project.layout)
-    spec = Spec(format=FORMAT, title=project.title, lang=language, layout=layout, data=table, layers=layers)
-    spec.training = TrainingSpec(**training)
-    for name, values in network.start.items():
-        if with_cells or name in SETTINGS:
-            set_input(spec, name, values.tolist())
-    return spec
+    training |= {name: network.start[name].item() for name in SETTINGS if name in network.start}
+    layers, settings = with_numbers(network, network.start if with_cells else {}), TrainingSpec(**training)
+    return Spec(FORMAT, project.title, language, layout, table, layers, settings)
 
 
-def set_input(spec: Spec, name: str, rows: list[list[float]]) -> None:
-    """Puts a matrix that goes by its name in the workbook into its place in the network file."""
-    if name in SETTINGS:
-        setattr(spec.training, name, rows[0][0])
-        return
-    key, _, number = name.rpartition("_")
-    layer = spec.layers[int(number) - 1]
-    if key in ("W", "b"):
-        setattr(layer, key, rows if key == "W" else rows[0])
-    else:
-        layer.state[cast(Any, key)] = rows
+def with_numbers(network: Network, numbers: Mapping[str, Array]) -> list[Layer]:
+    """The layers' tables with these parameters and states, which go by their names in the workbook, and no others."""
+    fields: dict[str, dict[str, Any]] = {stage.label: {"state": {}} for stage in network.all_stages}
+    for name, parameter in network.parameters.items():
+        rows = numbers[name].tolist() if numbers else None
+        fields[parameter.label][parameter.key] = rows if parameter.is_weight else rows and rows[0]
+    for name, (letter, parameter) in network.states.items():
+        if name in numbers:
+            fields[parameter.label]["state"][parameter.companion_key(letter)] = numbers[name].tolist()
+    in_order = iter(fields.values())
+    return map_layers(network.layers, lambda layer: msgspec.structs.replace(layer, **next(in_order)))
 
 
 def _column(column: Column, with_cells: bool) -> ColumnSpec:

@@ -1,22 +1,25 @@
 """The options of a command, laid over a template or a network file."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
+from msgspec.structs import replace
 
 from xlnn.errors import XlnnError, suggest
 from xlnn.files import as_path
 from xlnn.language import Language, Words
+from xlnn.nn.layer import Layer
+from xlnn.nn.layers.dense import Bias, Dense
 from xlnn.nn.matrices import matrix
 from xlnn.nn.optimizers import OPTIMIZERS
+from xlnn.nn.stages import every_layer, map_layers
 from xlnn.project.resolve import default_layers
 from xlnn.project.schema import (
-    Bias,
     Count,
     DataSpec,
     Decimal,
-    LayerSpec,
     Natural,
     Record,
     Spec,
@@ -165,30 +168,40 @@ def _forget_optimizer(spec: Spec, new: str) -> None:
     for key in {key for optimizer in OPTIMIZERS.values() for key in optimizer.constants} - kept.keys():
         setattr(spec.training, key, None)
     spec.training.steps_done, spec.training.earlier_losses = 0, []
-    for layer in spec.layers:
-        layer.state = {}
+    spec.layers = map_layers(spec.layers, lambda layer: replace(layer, state={}))
 
 
 def _apply_to_layers(options: Options, spec: Spec) -> None:
-    *hidden, output = spec.layers or default_layers(inline=spec.data.X is not None)
+    *hidden, output = layers = spec.layers or default_layers(inline=spec.data.X is not None)
+    if options.hidden is not None and (others := [layer.type for layer in layers if not isinstance(layer, Dense)]):
+        raise XlnnError(f"--hidden is for dense layers alone, and would drop the {others[0]}. Edit the network file.")
     if options.hidden is not None and options.hidden != [_units(layer) for layer in hidden]:
-        model = hidden[0] if hidden else LayerSpec(bias=output.bias)
+        model = hidden[0] if hidden else Dense(bias=cast(Dense, output).bias)
         hidden, output = [_redrawn(model, units) for units in options.hidden], _redrawn(output, _units(output))
-    if options.activation and not hidden:
-        raise XlnnError(
-            "--activation is for hidden layers, and there are none. Add --hidden, or use --output-activation."
-        )
-    for layer in hidden:
-        layer.activation = options.activation or layer.activation
-    output.activation = options.output_activation or output.activation
+    if options.activation:
+        if not any(isinstance(layer, Dense) for layer in every_layer([*hidden, *output.inner])):
+            raise XlnnError(
+                "--activation is for hidden layers, and there are none. Add --hidden, or use --output-activation."
+            )
+        hidden = _in_dense_layers(hidden, activation=options.activation)
+        if output.inner:
+            output = replace(output, layers=_in_dense_layers(output.inner, activation=options.activation))
+    if options.output_activation:
+        if not hasattr(output, "activation"):
+            raise XlnnError(f"--output-activation does not apply to a {output.type}. Add a dense layer after it.")
+        output = replace(output, activation=options.output_activation)
     spec.layers = [*hidden, output]
-    for layer in spec.layers if options.bias else ():
-        layer.bias, layer.b = options.bias, None if options.bias == "none" else layer.b
+    if options.bias:
+        spec.layers = _in_dense_layers(spec.layers, bias=options.bias, **{"b": None} if options.bias == "none" else {})
 
 
-def _units(layer: LayerSpec) -> int | None:
+def _in_dense_layers(layers: Sequence[Layer], **changes: Any) -> list[Layer]:
+    return map_layers(layers, lambda layer: replace(layer, **changes) if isinstance(layer, Dense) else layer)
+
+
+def _units(layer: Any) -> int | None:
     return layer.units or (None if layer.W is None else int(matrix(layer.W, "W").shape[1]))
 
 
-def _redrawn(layer: LayerSpec, units: int | None) -> LayerSpec:
-    return LayerSpec(units=units, activation=layer.activation, bias=layer.bias, negative_slope=layer.negative_slope)
+def _redrawn(layer: Layer, units: int | None) -> Layer:
+    return replace(layer, units=units, W=None, b=None, state={})

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Mapping
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -13,6 +14,9 @@ from xlnn import limits
 from xlnn.decoding import decode
 from xlnn.errors import XlnnError, suggest
 from xlnn.language import Language
+from xlnn.nn.layer import Layer
+from xlnn.nn.layers import layer_types
+from xlnn.nn.layers.dense import Dense
 from xlnn.resources import TEMPLATES
 
 Count = Annotated[int, Meta(ge=1)]
@@ -20,7 +24,6 @@ Natural = Annotated[int, Meta(ge=0)]
 Cell = float | str  # "" is a missing value
 Task = Literal["classification", "regression"]
 Decimal = Literal["point", "comma"]
-Bias = Literal["trained", "fixed", "none"]
 
 
 class Record(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
@@ -59,16 +62,6 @@ class DataSpec(Record):
     targets: list[ColumnSpec] = []
 
 
-class LayerSpec(Record):
-    units: Count | None = None
-    activation: str | None = None
-    negative_slope: float | None = None
-    bias: Bias | None = None
-    W: Any = None
-    b: Any = None
-    state: dict[Literal["m", "v", "m_b", "v_b"], Any] = {}
-
-
 class TrainingSpec(Record):
     loss: str | None = None
     reduction: Literal["sum", "mean"] | None = None
@@ -103,15 +96,15 @@ class Spec(Record):
     lang: Language | None = None
     layout: Literal["page", "sheets"] | None = None
     data: DataSpec = field(default_factory=DataSpec)
-    layers: list[LayerSpec] = []
+    layers: list[Any] = []  # of Layer, once `validated` has read each by its type
     training: TrainingSpec = field(default_factory=TrainingSpec)
     quiz: QuizSpec | None = None
 
 
-_TABLES: dict[str, type[Record]] = {
+_TABLES: dict[str, type[msgspec.Struct]] = {
     "": Spec,
     "data": DataSpec,
-    "layers": LayerSpec,
+    "layers": Dense,
     "training": TrainingSpec,
     "quiz": QuizSpec,
     "inputs": ColumnSpec,
@@ -119,7 +112,7 @@ _TABLES: dict[str, type[Record]] = {
 }
 _TYPE_WORDS = {"int": "a whole number", "float": "a number", "str": "text", "array": "a list", "object": "a table"}
 
-T = TypeVar("T", bound=Record)
+T = TypeVar("T", bound=msgspec.Struct)
 
 
 def read_spec(path: Path, encoding: str | None = None) -> Spec:
@@ -153,28 +146,52 @@ def parse_spec(text: str, path: Path) -> Spec:
     return spec
 
 
-def validated(document: Mapping[str, Any], table: type[T], source: str) -> T:
+def validated(document: Mapping[str, Any], table: type[T], source: str, within: str = "") -> T:
     try:
-        return msgspec.convert(document, table)
+        record = msgspec.convert(document, table)
     except msgspec.ValidationError as error:
-        raise XlnnError(f"{source}: {_explain(str(error), table)}") from error
+        raise XlnnError(f"{source}: {_explain(str(error), table, within)}") from error
+    if isinstance(record, Spec):
+        record.layers = _read_layers(record.layers, source)
+    return record
 
 
-def _explain(message: str, root: type[Record]) -> str:
+def _read_layers(tables: list[Any], source: str) -> list[Layer]:
+    numbers, holders = count(1), count(1)
+
+    def read(table: Any) -> Layer:
+        kind = str(table.get("type", "dense")) if isinstance(table, Mapping) else "dense"
+        holds = kind in layer_types() and "layers" in layer_types()[kind].__struct_fields__
+        number = next(holders if holds else numbers)
+        if holds:  # which also keeps them from nesting without end
+            limits.require(number, limits.LAYERS, f"{kind} layers", "Use fewer.")
+        place = f"{kind} r{number}" if holds else f"layer {number}"
+        if kind not in layer_types():
+            raise XlnnError(f"{source}: {place} has the unknown type {kind!r}. {suggest(kind, layer_types())}")
+        fields = {key: table[key] for key in table if key != "type"} if isinstance(table, Mapping) else table
+        layer = validated(fields, layer_types()[kind], source, place)
+        return msgspec.structs.replace(layer, layers=[read(inner) for inner in layer.inner]) if holds else layer
+
+    return [read(table) for table in tables]
+
+
+def _explain(message: str, root: type[msgspec.Struct], within: str) -> str:
     problem, _, path = message.partition(" - at ")
     keys = re.findall(r"\w+", path)
-    place = " ".join(str(int(key) + 1) if key.isdigit() else key for key in keys).replace("layers ", "layer ")
+    place = " ".join([within, *(str(int(key) + 1) if key.isdigit() else key for key in keys)]).strip()
     tables = [root, *(_TABLES[key] for key in keys if key in _TABLES)]
     if unknown := re.match(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
         key, table = unknown[1], tables[-1]
         homes = [name for name in ("data", "layers", "training", "quiz") if key in _TABLES[name].__struct_fields__]
         advice = f"It belongs under [{homes[0]}]." if homes else suggest(key, table.__struct_fields__)
+        if within and (kinds := [kind for kind, layer in layer_types().items() if key in layer.__struct_fields__]):
+            advice = f"It is a key of a layer with type = {' or '.join(map(repr, kinds))}."
         return f"unknown key {key!r}{f' in {place}' if place else ''}. {advice}"
     if keys == ["format"]:
         return "its format is newer than this xlnn reads. Upgrade xlnn."
     if invalid := re.match(r"Invalid enum value (.*)", problem):
-        kinds = {info.name: info.type for info in msgspec.structs.fields(tables[-1])}
-        choices = re.findall(r"'([\w-]+)'", str(kinds.get(keys[-1], "")))
+        types = {info.name: info.type for info in msgspec.structs.fields(tables[-1])}
+        choices = re.findall(r"'([\w-]+)'", str(types.get(keys[-1], "")))
         return f"{place} cannot be {invalid[1]}." + (f" Choose from {', '.join(choices)}." if choices else "")
     problem = re.sub(r"`(\w+)[^`]*`", lambda kind: _TYPE_WORDS.get(kind[1], kind[1]), problem)
     return f"{place or 'the file'}: {problem[0].lower()}{problem[1:]}."

@@ -1,66 +1,20 @@
-"""The mathematics again, in textbook NumPy. It imports nothing of xlnn's, so it shares no mistakes with the sheets.
+"""The mathematics again, in textbook NumPy. It imports nothing else of xlnn, so it shares no mistake with the sheets.
 
-Each result passes through `see(name, value)`, which returns the value to go on with. A check hands back the
-workbook's own number there, so that every block is judged from the operands that the engine really had.
-Matrices may have a leading axis, to take many steps at once.
+Each result passes through an observer. A check hands back the workbook's own number there, so that every block is
+judged from the operands that the engine really had. Matrices may have a leading axis, to take many steps at once.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from xlnn.reference.layer_rules import Array, Backward, Observer, Walk, log_softmax
+
 Named = Mapping[str, Array]
-See = Callable[[str, Array], Array]
 
 
-class Layer(Protocol):
-    @property
-    def activation(self) -> str: ...
-    @property
-    def bias(self) -> str: ...
-    @property
-    def negative_slope(self) -> float: ...
-
-
-class Network(Protocol):
-    @property
-    def layers(self) -> Sequence[Layer]: ...
-    @property
-    def loss(self) -> str: ...
-    @property
-    def reduction(self) -> str: ...
-    @property
-    def optimizer(self) -> str: ...
-    @property
-    def relu_slope_at_zero(self) -> float: ...
-
-
-def _sigmoid(z: Array) -> Array:
-    return np.exp(-np.logaddexp(0, -z))
-
-
-def _log_softmax(z: Array) -> Array:
-    shifted = z - z.max(axis=-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
-
-
-# value(z, negative slope), and slope(z, value, negative slope, the slope of ReLU at 0)
-ACTIVATIONS: dict[str, tuple[Callable[..., Array], Callable[..., Array] | None]] = {
-    "relu": (lambda z, a: np.maximum(z, 0), lambda z, k, a, at_0: np.heaviside(z, at_0)),
-    "leaky_relu": (lambda z, a: np.where(z > 0, z, a * z), lambda z, k, a, at_0: a + (1 - a) * np.heaviside(z, at_0)),
-    "sigmoid": (lambda z, a: _sigmoid(z), lambda z, k, a, at_0: k * (1 - k)),
-    "tanh": (lambda z, a: np.tanh(z), lambda z, k, a, at_0: 1 - k**2),
-    "softplus": (lambda z, a: np.logaddexp(0, z), lambda z, k, a, at_0: _sigmoid(z)),
-    "linear": (lambda z, a: z, lambda z, k, a, at_0: np.ones_like(z)),
-    "softmax": (lambda z, a: np.exp(_log_softmax(z)), None),
-    "log_softmax": (lambda z, a: _log_softmax(z), None),
-}
-
-
-def unseen(name: str, value: Array) -> Array:
+def unobserved(name: str, value: Array, has_kink: bool = False) -> Array:
     return value
 
 
@@ -68,87 +22,60 @@ def _sum(matrix: Array) -> Array:
     return matrix.sum(axis=(-2, -1), keepdims=True)
 
 
-def forward(net: Network, given: Named, see: See = unseen) -> tuple[list[Array], list[Array]]:
-    """Each layer's weighted sums, and each layer's input followed by the network's output."""
-    sums, values = [], [given["X"]]
-    for n, layer in enumerate(net.layers, 1):
-        last = n == len(net.layers)
-        z = values[-1] @ given[f"W_{n}"] + given.get(f"b_{n}", 0)
-        if last and layer.activation == "linear":
-            z = k = see("Output", z)
-        else:
-            z = see("Z_out" if last else f"Z_{n}", z)
-            if layer.activation.endswith("softmax"):
-                see("Z_max", z.max(axis=-1, keepdims=True))
-            k = see("Output" if last else f"K_{n}", ACTIVATIONS[layer.activation][0](z, layer.negative_slope))
-        sums.append(z)
-        values.append(k)
-    return sums, values
+def forward(net: Any, given: Named, observe: Observer = unobserved) -> Array:
+    return Walk(net, given, observe).through(net.layers, given["X"], to_the_end=True)[0]
 
 
-def data_loss(net: Network, z: Array, output: Array, y: Array) -> Array:
-    """The loss without weight decay."""
+def loss(net: Any, given: Named, observe: Observer = unobserved) -> Array:
+    return _loss(Walk(net, given, observe))[0]
+
+
+def _loss(walk: Walk) -> tuple[Array, Array, Backward]:
+    """J, the output, and the layers' way back."""
+    net, given = walk.network, walk.given
+    output, backward = walk.through(net.layers, given["X"], to_the_end=True)
+    y, z = given["Y"], walk.sums
     if net.loss == "squared_error":
         each = (output - y) ** 2 / 2
-    elif net.layers[-1].activation == "softmax":
-        each = -y * _log_softmax(z)
+    elif _ends_in_softmax(net):
+        each = -y * log_softmax(z)
     else:
         each = y * np.logaddexp(0, -z) + (1 - y) * np.logaddexp(0, z)
-    return _sum(each) / (y.shape[-2] if net.reduction == "mean" else 1)
+    penalty = given.get("weight_decay", 0) * sum(_sum(w**2) for w in walk.weights) / 2
+    return walk.observe("J", _sum(each) / (y.shape[-2] if net.reduction == "mean" else 1) + penalty), output, backward
 
 
-def loss(net: Network, given: Named, see: See = unseen) -> tuple[list[Array], list[Array], Array]:
-    sums, values = forward(net, given, see)
-    penalty = sum(_sum(given[f"W_{n}"] ** 2) for n in range(1, len(net.layers) + 1)) / 2
-    total = data_loss(net, sums[-1], values[-1], given["Y"]) + given.get("weight_decay", 0) * penalty
-    return sums, values, see("J", total)
+def _ends_in_softmax(net: Any) -> bool:
+    return getattr(net.layers[-1], "activation", None) == "softmax"
 
 
-def step(net: Network, given: Named, see: See = unseen) -> dict[str, Array]:
+def step(net: Any, given: Named, observe: Observer = unobserved) -> dict[str, Array]:
     """One training step. Returns `given` as the next step finds it."""
-    sums, values, _ = loss(net, given, see)
-    y, output, depth = given["Y"], values[-1], len(net.layers)
-
-    def slope(n: int) -> Array:
-        layer = net.layers[n - 1]
-        rule = ACTIVATIONS[layer.activation][1]
-        assert rule
-        value = rule(sums[n - 1], values[n], layer.negative_slope, net.relu_slope_at_zero)
-        return see(f"sigma_prime_{'out' if n == depth else n}", value)
-
-    softmax = net.layers[-1].activation == "softmax"
+    walk, y = Walk(net, given, observe), given["Y"]
+    _, output, backward = _loss(walk)
     if net.loss == "cross_entropy":
-        delta = output * y.sum(axis=-1, keepdims=True) - y if softmax else output - y
-    elif softmax:
+        delta = output * y.sum(axis=-1, keepdims=True) - y if _ends_in_softmax(net) else output - y
+    elif _ends_in_softmax(net):
         jacobian = output[..., :, None] * (np.eye(y.shape[-1]) - output[..., None, :])
         delta = (jacobian @ (output - y)[..., None])[..., 0]
     else:
-        delta = (output - y) * slope(depth)
-    delta = see("G_out", delta / (y.shape[-2] if net.reduction == "mean" else 1))
-
-    gradients: dict[str, Array] = {}
-    for n in range(depth, 0, -1):
-        w = given[f"W_{n}"]
-        gradients[f"W_{n}"] = see(f"G_{n}", values[n - 1].swapaxes(-1, -2) @ delta + given.get("weight_decay", 0) * w)
-        if net.layers[n - 1].bias == "trained":
-            gradients[f"b_{n}"] = see(f"G_b_{n}", delta.sum(axis=-2, keepdims=True))
-        if n > 1:
-            delta = see(f"G_temp_{n - 1}", (delta @ w.swapaxes(-1, -2)) * slope(n - 1))
-    return {**given, **_update(net.optimizer, given, dict(reversed(gradients.items())), see)}
+        delta = (output - y) * walk.output_slope()
+    backward(observe("G_out", delta / (y.shape[-2] if net.reduction == "mean" else 1)))
+    return {**given, **_update(net.optimizer, given, dict(reversed(walk.gradients.items())), observe)}
 
 
-def _update(optimizer: str, given: Named, gradients: Named, see: See) -> dict[str, Array]:
+def _update(optimizer: str, given: Named, gradients: Named, observe: Observer) -> dict[str, Array]:
     new: dict[str, Array] = {}
 
     def renew(name: str, value: Array) -> Array:
-        new[name] = see(f"{name}_new", value)
+        new[name] = observe(f"{name}_new", value)
         return new[name]
 
     if optimizer == "adam":
-        m_scale = see("m_scale", 1 - given["beta_1"] ** given["step_number"])
-        v_scale = see("v_scale", 1 - given["beta_2"] ** given["step_number"])
+        m_scale = observe("m_scale", 1 - given["beta_1"] ** given["step_number"])
+        v_scale = observe("v_scale", 1 - given["beta_2"] ** given["step_number"])
     for name, g in gradients.items():
-        m, v = (f"{letter}_{name.replace('W_', '')}" for letter in "mv")
+        m, v = (f"{letter}_{name.removeprefix('W_')}" for letter in "mv")
         if optimizer == "sgd":
             move = g
         elif optimizer == "momentum":
@@ -165,10 +92,10 @@ def _update(optimizer: str, given: Named, gradients: Named, see: See) -> dict[st
     return new
 
 
-def record_step(net: Network, given: Named) -> dict[str, Array]:
+def record_step(net: Any, given: Named) -> dict[str, Array]:
     """Every named result of one step."""
     results: dict[str, Array] = {}
-    step(net, given, results.setdefault)
+    step(net, given, lambda name, value, has_kink=False: results.setdefault(name, value))
     return results
 
 

@@ -20,7 +20,7 @@ class BlockFinder:
     def __init__(self, stored: SavedWorkbook, project: Project) -> None:
         self.stored = stored
         names = stored.names
-        self.book = compose(project, self._predict_rows() if names.get("predict_filled") else 0)
+        self.book, _ = compose(project, self._predict_rows() if names.get("predict_filled") else 0)
         self.blocks = {key: block for key, block in self.book.named().items() if self._is_there(key, block)}
         # Where a later step's hidden names are lost, the final weights still have public ones.
         self.blocks |= {name: block for name, block in self.book.aliases.items() if block.key not in self.blocks}
@@ -52,7 +52,7 @@ class BlockFinder:
         if place.numbered_by is block:
             strip, count = stored.find(key), np.size(place.top)
             tops = strip.rows[np.isfinite(as_numbers(strip.read(stored.cells)))[:, 0]]
-            opens = block.scope == "run"  # the starting weights have a band, and a number, of their own
+            opens = place.start is not None  # the starting weights have a band, and a number, of their own
             if len(tops) < count + opens:
                 raise XlnnError(
                     f"{stored.path}: steps have been deleted from {strip.sheet}. Undo that, or build again."

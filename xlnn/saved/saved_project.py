@@ -4,11 +4,17 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import cast
 
+import numpy as np
+
 from xlnn.data.notes import rows_note
+from xlnn.errors import XlnnError
 from xlnn.expr.evaluate import as_text
-from xlnn.nn.optimizers import OPTIMIZERS, SETTINGS, state_name
+from xlnn.nn.layer import Defaults
+from xlnn.nn.network import Network
+from xlnn.nn.optimizers import SETTINGS
+from xlnn.nn.stages import arrange
 from xlnn.project import Kind, Project
-from xlnn.project.describe import set_input
+from xlnn.project.describe import with_numbers
 from xlnn.project.resolve import resolve
 from xlnn.project.schema import ColumnSpec, Spec, validated
 from xlnn.saved.saved_rows import SavedRows
@@ -20,8 +26,6 @@ class SavedProject:
     def __init__(self, stored: SavedWorkbook, cells: CellReader) -> None:
         self.stored, self.cells = stored, cells
         self.spec = spec = validated(stored.description.get("network", {}), Spec, f"The description in {stored.path}")
-        if not spec.layers or any(layer.units is None for layer in spec.layers):
-            raise stored.damaged()
         for side, columns in (("input", spec.data.inputs), ("target", spec.data.targets)):
             self._read_categories(side, columns)
             self._read_scaling(side, columns)
@@ -55,18 +59,18 @@ class SavedProject:
 
     def _read_network(self, inputs: int) -> None:
         stored, spec = self.stored, self.spec
-        optimizer = OPTIMIZERS.get(spec.training.optimizer or "sgd", OPTIMIZERS["sgd"])
-        for number, layer in enumerate(spec.layers, 1):
-            units = layer.units or 1
-            for letter, shape in {"W": (inputs, units), "b": (1, units)}.items():
-                names = [f"{letter}_{number}"] if letter == "W" or layer.bias != "none" else []
-                if letter == "W" or layer.bias == "trained":
-                    names += [state_name(state, f"{letter}_{number}") for state in optimizer.state]
-                for name in names:
-                    set_input(spec, name, stored.numbers(name, shape, self.cells))
-            inputs = units
+        try:
+            network = Network(arrange(spec.layers, (inputs,), Defaults()), optimizer=spec.training.optimizer or "sgd")
+            shapes = network.matrix_shapes
+        except (XlnnError, KeyError) as error:
+            raise stored.damaged() from error
+        if not shapes:
+            raise stored.damaged()
+        spec.layers = with_numbers(
+            network, {name: np.array(stored.numbers(name, shape, self.cells), float) for name, shape in shapes.items()}
+        )
         for name in SETTINGS.keys() & stored.names.keys() - {"step_number"}:
-            set_input(spec, name, stored.numbers(name, (1, 1), self.cells))
+            setattr(spec.training, name, stored.numbers(name, (1, 1), self.cells)[0][0])
 
     def _read_categories(self, side: str, columns: list[ColumnSpec]) -> None:
         """They may have been renamed."""

@@ -13,9 +13,10 @@ from xlnn import reference
 from xlnn.columns import Array, Column
 from xlnn.expr.evaluate import as_numbers, as_texts
 from xlnn.project import Project
+from xlnn.reference.layer_rules import Observer
 from xlnn.saved.typed_labels import category_of, is_missing
 from xlnn.sheets.books.steps_book import step_scope
-from xlnn.training.run import checkpoints, curve_rows
+from xlnn.training.curve import checkpoints, curve_rows
 from xlnn.verify.checker import LAST_DIGIT, CellChecker
 
 Named = dict[str, Array]
@@ -55,52 +56,56 @@ class ReferenceCheck:
         with np.errstate(all="ignore"):
             return (self._steps if self.project.kind == "steps" else self._bands)(with_losses=False)
 
-    def _within(self, scope: str, suffix: str = "") -> reference.See:
-        return lambda name, value: self.checker.see(f"{scope}_{name}{suffix}" if scope else name + suffix, value)
+    def _within(self, scope: str, suffix: str = "") -> Observer:
+        def observe(name: str, value: Array, has_kink: bool = False) -> Array:
+            key = f"{scope}_{name}{suffix}" if scope else name + suffix
+            return self.checker.compare(key, value, has_kink=has_kink, nan_is_blank=scope == "typed")
+
+        return observe
 
     def _one_step(self, scope: str, inputs: Named, with_loss: bool = True) -> Named:
-        network, see = self.project.network, self._within(scope)
-        after = reference.step(network, {name: see(name, value) for name, value in inputs.items()}, see)
+        network, compare = self.project.network, self._within(scope)
+        after = reference.step(network, {name: compare(name, value) for name, value in inputs.items()}, compare)
         if with_loss:
             reference.loss(network, after, self._within(scope, "_new"))
         return after
 
-    def _fed(self, step: int | Array, x: Array, y: Array) -> Named:
+    def _batch_inputs(self, step: int | Array, x: Array, y: Array) -> Named:
         """The batch and the number of a live step, or of a column of them."""
         batch, number = self.project.batch(step), np.add(step, self.project.schedule.steps_done + 1.0)
         return {"X": x[batch], "Y": y[batch], "step_number": np.atleast_1d(number)[..., None]}
 
     def _history(self, states: list[Named]) -> Named:
-        return {name: np.array([state[name] for state in states]) for name in states[0] if self._is_updated(name)}
+        return {name: np.array([state[name] for state in states]) for name in self.project.network.updated_names}
 
     def _finished(self, history: Named, x: Array, y: Array) -> History:
         run = History(history, x, y, self._scalings)
-        for name in self.project.network.parameter_names:
-            self.checker.see(f"{name}_final", run.state(self.project, -1)[name])
+        for name in self.project.network.parameters:
+            self.checker.compare(f"{name}_final", run.state(self.project, -1)[name])
         return run
 
     def _steps(self, with_losses: bool) -> History:
         project = self.project
         x, y, states = _numbers(project.data.inputs), _numbers(project.data.targets), [project.network.start]
         for step in range(project.schedule.steps):
-            states.append(self._one_step(step_scope(step), states[-1] | self._fed(step, x, y), with_losses))
+            states.append(self._one_step(step_scope(step), states[-1] | self._batch_inputs(step, x, y), with_losses))
         return self._finished(self._history(states), x, y)
 
     def _bands(self, with_losses: bool) -> History:
         network, data, steps = self.project.network, self.project.data, self.project.schedule.steps
         x, y = self._encoded("input", "data_X", data.inputs), self._encoded("target", "data_Y", data.targets)
         y = y[:, -network.widths[-1] :]
-        self._one_step("", network.start | self._fed(0, x, y), with_losses)
+        self._one_step("", network.start | self._batch_inputs(0, x, y), with_losses)
         history = {}
-        for name in filter(self._is_updated, network.start):
+        for name in network.updated_names:
             if (later := self.checker.found(f"run_{name}_new")) is None:  # the bands cannot be found, only their end
                 states = [network.start]
                 for step in range(steps):
-                    states.append(reference.step(network, states[-1] | self._fed(step, x, y)))
+                    states.append(reference.step(network, states[-1] | self._batch_inputs(step, x, y)))
                 return self._finished(self._history(states), x, y)
-            history[name] = np.concatenate([self.checker.see(f"start_{name}", network.start[name])[None], later])
+            history[name] = np.concatenate([self.checker.compare(f"start_{name}", network.start[name])[None], later])
         before = network.start | {name: values[:-1] for name, values in history.items()}
-        reference.step(network, before | self._fed(np.arange(steps)[:, None], x, y), self._within("run"))
+        reference.step(network, before | self._batch_inputs(np.arange(steps)[:, None], x, y), self._within("run"))
         return self._finished(history, x, y)
 
     def _results(self, run: History) -> None:
@@ -111,15 +116,12 @@ class ReferenceCheck:
         shown = self.checker.read("step_shown").item()
         if shown in range(schedule.steps_done + 1, schedule.last_step + 1):
             at = int(shown) - schedule.steps_done - 1
-            self._one_step("shown", run.state(project, at) | self._fed(at, x, y))
-        final = {name: as_numbers(self.checker.read(f"{name}_final")) for name in project.network.parameter_names}
+            self._one_step("shown", run.state(project, at) | self._batch_inputs(at, x, y))
+        else:  # the selector names no step, so its sheet holds errors
+            self.checker.pass_over_readers("step_shown")
+        final = {name: as_numbers(self.checker.read(f"{name}_final")) for name in project.network.parameters}
         self._scores(self._answers("scored", final, x), y)
         self._predict(final)
-
-    def _is_updated(self, name: str) -> bool:
-        letter, _, number = name.partition("_")
-        trained_bias = letter == "b" and self.project.network.layers[int(number) - 1].bias == "trained"
-        return trained_bias or letter in ("W", "m", "v")
 
     def _prediction(self) -> None:
         data = self.project.data
@@ -128,7 +130,7 @@ class ReferenceCheck:
         self._answers("", self.project.network.start, as_numbers(self.checker.read("X")))
 
     def _encoded(self, side: str, name: str, columns: list[Column]) -> Array:
-        values, see = _numbers(columns), self.checker.see
+        values, compare = _numbers(columns), self.checker.compare
         if self.project.data.inline:
             return values
         slack: Array | float = 0
@@ -145,8 +147,10 @@ class ReferenceCheck:
             slack = LAST_DIGIT * np.abs(mean)
             if self.checker.found(f"{side}_rough_means") is None:  # format 1, whose STDEVP loses digits in IronCalc
                 slack = slack * (1 + 100 * np.abs(mean) / deviation)
-        self._scalings[side] = {key: see(f"{side}_{key}", row, slack * (key == "scale")) for key, row in rows.items()}
-        return see(name, *self._scaled(side, values))
+        self._scalings[side] = {
+            key: compare(f"{side}_{key}", row, slack * (key == "scale")) for key, row in rows.items()
+        }
+        return compare(name, *self._scaled(side, values))
 
     def _scaled(self, side: str, values: Array) -> tuple[Array, Array]:
         """The network's numbers, and what the centre's last digit is worth in them."""
@@ -155,19 +159,19 @@ class ReferenceCheck:
 
     def _answers(self, scope: str, weights: Mapping[str, Array], x: Array) -> Array:
         """Checks a forward pass and its answers. Returns the values, or the classes' numbers."""
-        data, see = self.project.data, self._within(scope)
-        outputs = reference.forward(self.project.network, {**weights, "X": x}, see)[1][-1]
+        data, compare = self.project.data, self._within(scope)
+        outputs = reference.forward(self.project.network, {**weights, "X": x}, compare)
         if not data.classes:
             scaling = {"scale": np.ones(1), "centre": np.zeros(1)} if data.inline else self._scalings["target"]
-            return see("answer", outputs * scaling["scale"] + scaling["centre"])
+            return compare("answer", outputs * scaling["scale"] + scaling["centre"])
         # Between outputs that differ only by rounding, the engine's choice stands.
         chosen, expected = self.checker.found(f"{scope}_class" if scope else "class"), reference.class_of(outputs)
         if chosen is not None:
             both = np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
             tied = (np.arange(1, both.shape[1] + 1) == chosen) & (both >= both.max(axis=1, keepdims=True) - 1e-12)
             expected = np.where(tied.any(axis=1, keepdims=True), chosen, expected)
-        numbers = see("class", np.where(np.isnan(outputs).any(axis=1, keepdims=True), np.nan, expected))
-        see("answer", self._labels(numbers))
+        numbers = compare("class", np.where(np.isnan(outputs).any(axis=1, keepdims=True), np.nan, expected))
+        compare("answer", self._labels(numbers))
         return numbers
 
     def _labels(self, numbers: Array) -> Array:
@@ -176,7 +180,7 @@ class ReferenceCheck:
         return np.array(labels, dtype=object)[:, None]
 
     def _scores(self, answers: Array, y: Array) -> None:
-        data, see = self.project.data, self.checker.see
+        data, compare = self.project.data, self.checker.compare
         actual = reference.class_of(y) if data.classes else _numbers(data.targets)
         blur = 2 * LAST_DIGIT * np.abs(actual).max()  # of each error, where the values are large beside their spread
         for use, rows in data.uses.items():
@@ -189,10 +193,10 @@ class ReferenceCheck:
                     rsq = reference.r_squared(actual[rows], answers[rows])
                     scores["rsq"] = (rsq, 4 * blur * (2 - rsq) / np.sqrt(actual[rows].var(axis=0).mean()))
             for name, (score, slack) in scores.items():
-                see(f"{name}_{use}", np.full((1, 1), score if np.isfinite(answers).all() else np.nan), slack)
+                compare(f"{name}_{use}", np.full((1, 1), score if np.isfinite(answers).all() else np.nan), slack)
         if data.classes:
             numbers, rows = np.arange(1, len(data.classes) + 1), data.uses.get("test", data.train)
-            see("confusion", (actual[rows] == numbers).T.astype(float) @ (answers[rows] == numbers))
+            compare("confusion", (actual[rows] == numbers).T.astype(float) @ (answers[rows] == numbers))
 
     def _predict(self, weights: Mapping[str, Array]) -> None:
         data, typed = self.project.data, self.checker.read("predict_input")
@@ -204,10 +208,10 @@ class ReferenceCheck:
         found = self.checker.found("predict_X")
         found = np.full(x.shape, np.nan) if found is None else found
         x = np.where(~is_plain & np.isnan(found + x).any(axis=1, keepdims=True), found, x)
-        x = self.checker.see("predict_X", x, slack).copy()
+        x = self.checker.compare("predict_X", x, slack, nan_is_blank=True).copy()
         x[np.isnan(x).any(axis=1)] = np.nan  # no answer at all is expected in those rows
         answers = self._answers("typed", weights, x)
-        self.checker.see("predict_output", self._labels(answers) if data.classes else answers)
+        self.checker.compare("predict_output", self._labels(answers) if data.classes else answers, nan_is_blank=True)
 
 
 def _typed(column: Column, cells: Array, fills: bool) -> tuple[Array, Array, Array]:

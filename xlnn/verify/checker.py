@@ -1,6 +1,5 @@
 """Comparing a recalculated workbook's cells with what they should hold, and keeping the first fault of each block."""
 
-import re
 from functools import cache
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from xlnn.columns import Array
 from xlnn.expr.evaluate import Values, as_numbers, as_texts
-from xlnn.expr.node import Block, Deferred, operands
+from xlnn.expr.node import Block, Deferred, Expr, in_order, operands
 from xlnn.saved.block_finder import BlockFinder, first
 from xlnn.verify.report import Report, WrongCell
 from xlnn.xlsx.engines import EQUALS_ZERO, ERRORS
@@ -17,7 +16,6 @@ from xlnn.xlsx.saved_values import CellReader
 TOLERANCE = 1e-9  # × max(1, |expected|)
 LAST_DIGIT = 1e-14  # of a number that a program has saved with 15 digits
 OVERFLOW = 1e150  # its square is near the largest number there is
-_SUMS = re.compile(r"Z_(\d+|out)$")
 
 
 class CellChecker:
@@ -29,15 +27,19 @@ class CellChecker:
         self._faults: dict[str, WrongCell | None] = {}
         self._not_numbers: set[str] = set()  # blocks whose only fault is errors or text in place of numbers
         self._diverged = False
+        self._passed_over: set[Expr] = set()
 
     def found(self, key: str) -> Array | None:
         """A block's numbers, if the workbook has it."""
         return self._numbers(key) if key in self.finder.blocks else None
 
-    def see(self, key: str, expected: Array, slack: Array | float = 0) -> Array:
+    def compare(
+        self, key: str, expected: Array, slack: Array | float = 0, has_kink: bool = False, nan_is_blank: bool = False
+    ) -> Array:
         """Judges a block, and returns the workbook's numbers for it; or, if it has no cells, the expected ones.
 
         `slack` is allowed beyond the tolerance, where the last digits of an operand count for more.
+        With `nan_is_blank`, NaN stands for a cell that should be empty, as in a row of Predict with no answer.
         """
         if expected.dtype != object:
             self._diverged |= bool((np.abs(expected) >= OVERFLOW).any())
@@ -49,32 +51,36 @@ class CellChecker:
             wrong = as_texts(found) != as_texts(expected)
         else:
             wrong = _differ(self._numbers(key), expected, slack)
-            if key.startswith(("typed_", "predict_")):  # on Predict, NaN stands for a row that should have no answer
+            if nan_is_blank:
                 wrong |= np.isnan(expected) & (found != "")
         self._record(key, wrong, expected)
         numbers = self._numbers(key)
         # A weighted sum goes on as the engine compares it, so that it falls on the same side of a kink.
-        return (
-            np.where(np.abs(numbers) < EQUALS_ZERO.get(self.engine, 0), 0.0, numbers) if _SUMS.search(key) else numbers
-        )
+        return np.where(np.abs(numbers) < EQUALS_ZERO.get(self.engine, 0), 0.0, numbers) if has_kink else numbers
+
+    def pass_over_readers(self, key: str) -> None:
+        """Nothing is expected of the blocks that follow from this one."""
+        self._passed_over = {self.finder.blocks[key]}
+        for node in in_order(self.finder.blocks.values()):
+            if not self._passed_over.isdisjoint(node.args):
+                self._passed_over.add(node)
 
     def check_the_rest(self) -> None:
         """Copies, chart data and the teaching sheets' own sums are held against their definitions.
 
         A sentence need only be there, since programs spell numbers differently.
         """
-        idle = "shown_X" in self.finder.blocks and "shown_X" not in self._faults  # the selector names no step
         for key, block in self.finder.blocks.items():
-            if (
-                key in self._faults
-                or block.constant
-                or (idle and key.startswith(("shown_", "again_shown_", "picture_")))
-            ):
+            if key in self._faults or block.constant or block in self._passed_over:
                 continue
             found, numbers = self.read(key), self._numbers(key)
             expected = np.full(found.shape, "a value", dtype=object)
             wrong = np.zeros(found.shape, bool)
-            if self.book.places[block].is_single and block.repeatable and (known := self._operands(block)) is not None:
+            if (
+                self.book.places[block].is_single
+                and block not in self.book.unrepeatable
+                and (known := self._operands(block)) is not None
+            ):
                 expected = np.broadcast_to(Values(known)[block.expr], found.shape)
                 wrong = _differ(numbers, as_numbers(expected))
                 if wrong.any() and any(np.isin(self.read(operand.key), ERRORS).any() for operand in known):
@@ -108,8 +114,8 @@ class CellChecker:
         strip = np.full(operand.shape, np.nan)
         rows: Array = self.book.places[block].top - self.book.places[operand].top + np.arange(block.shape[0])
         strip[rows] = numbers
-        if block.scope == "run" and (opener := "start_" + block.name.removesuffix("_new")) in self.finder.blocks:
-            strip[: block.shape[0]] = self._numbers(opener)
+        if (start := self.book.places[block].start) and start.key in self.finder.blocks:
+            strip[: block.shape[0]] = self._numbers(start.key)
         return strip
 
     def _record(self, key: str, wrong: Array, expected: Array) -> None:

@@ -10,7 +10,8 @@ from xlnn.project import Project
 from xlnn.saved.block_finder import BlockFinder
 from xlnn.saved.saved_project import SavedProject
 from xlnn.saved.saved_workbook import SavedWorkbook
-from xlnn.training.run import advance, checkpoints, moved_on, require_finite
+from xlnn.training.curve import checkpoints
+from xlnn.training.run import advance, moved_on, require_finite
 from xlnn.verify.against_reference import ReferenceCheck
 from xlnn.verify.checker import CellChecker
 from xlnn.xlsx.engines import default_engine, recalculated
@@ -58,7 +59,7 @@ def read_trained(path: Path) -> Trained:
     stored.require_network()
     if stored.kind == "prediction" or is_sealed(path, "build", "keep"):
         return Trained(stored, stored.cells, untouched=True)
-    has_results = not (stored.find("W_1_final").read(stored.cells) == "").any()
+    has_results = not (stored.find("J").read(stored.cells) == "").any()
     if has_results and not stored.package.asks_to_recalculate:
         return Trained(stored, stored.cells)
     with recalculated(path, default_engine()) as cells:

@@ -1,5 +1,6 @@
 """The workbook for a project, with the description that lets xlnn read it back."""
 
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -11,6 +12,7 @@ from xlnn.project import Project
 from xlnn.project.describe import describe
 from xlnn.sheets.books.steps_book import steps_book
 from xlnn.sheets.layout.book import Book
+from xlnn.training.run import Outcome
 from xlnn.xlsx.model import Cells, Formulas, Style
 
 FORMAT = 2
@@ -18,28 +20,34 @@ DESCRIPTION = "xlnn_description"
 CHARACTERS_IN_A_CELL = 8000
 
 
-def compose(project: Project, predict_rows: int = 0) -> Book:
-    """`predict_rows` is for a saved workbook in which some have been inserted or deleted."""
+def compose(project: Project, predict_rows: int = 0) -> tuple[Book, Callable[[], Outcome] | None]:
+    """The book and, unless it only predicts, what works out how its training goes. A check needs only the book.
+
+    `predict_rows` is for a saved workbook in which some have been inserted or deleted.
+    """
+    # The larger kinds are imported here, so that a workbook of a few steps does not wait for them.
+    outcome: Callable[[], Outcome] | None = None
     if project.kind == "steps":
-        book = steps_book(project)
-    else:  # imported here, so that a workbook of a few steps does not wait for them
-        from xlnn.sheets.books.prediction_book import prediction_book
+        book, outcome = steps_book(project)
+    elif project.kind == "training":
         from xlnn.sheets.books.training_book import training_book
 
-        book = (training_book if project.kind == "training" else prediction_book)(
-            project, predict_rows or limits.PREDICT_ROWS
-        )
+        book, outcome = training_book(project, predict_rows or limits.PREDICT_ROWS)
+    else:
+        from xlnn.sheets.books.prediction_book import prediction_book
+
+        book = prediction_book(project, predict_rows or limits.PREDICT_ROWS)
     shapes = [(project.data.count, len(columns)) for columns in (project.data.inputs, project.data.targets)]
     add_description(book, project.kind, network=describe(project, with_cells=False), shapes=shapes)
     list_hidden_names(book)
-    return book
+    return book, outcome
 
 
 def add_description(book: Book, kind: str, **contents: Any) -> Block:
     """JSON, cut into cells. A bar at each end of a cell keeps programs from trimming it or reading it as a number."""
     text = msgspec.json.encode({"format": FORMAT, "kind": kind, **contents}).decode().replace("_x", r"_\u0078")
     pieces = [f"|{text[at : at + CHARACTERS_IN_A_CELL]}|" for at in range(0, len(text), CHARACTERS_IN_A_CELL)]
-    return book.hidden_sheet.put(Block(DESCRIPTION, column_of(pieces)), 1, 1, Style())
+    return book.hidden_sheet.place(Block(DESCRIPTION, column_of(pieces)), 1, 1, Style())
 
 
 def list_hidden_names(book: Book) -> None:

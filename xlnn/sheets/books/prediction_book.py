@@ -1,22 +1,25 @@
 """A workbook that only predicts, from weights that were trained elsewhere."""
 
-from dataclasses import replace
+from itertools import groupby
 
+from xlnn.expr.look import BY_CELL, GIVEN, Look
 from xlnn.expr.node import Block, lift
 from xlnn.expr.primitives import column_sums, counting, equal, index, where
 from xlnn.language import Words
 from xlnn.nn.encoding import Encoding
 from xlnn.nn.prediction import Predictor
 from xlnn.nn.scope import Scope
+from xlnn.nn.stages import INPUTS
 from xlnn.nn.step import declare_parameters
 from xlnn.project import Project
 from xlnn.sheets.guards.rules import broken_rule
 from xlnn.sheets.guards.status import input_faults
 from xlnn.sheets.layout import theme
-from xlnn.sheets.layout.book import Book, Sheet
+from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.column_layout import NARROWEST, encoded_headings, text_as_built
 from xlnn.sheets.layout.digits import USUAL
 from xlnn.sheets.layout.flow import Card, Flow
+from xlnn.sheets.layout.sheet import Sheet
 from xlnn.sheets.pages.data_sheet import show_scaling
 from xlnn.sheets.pages.diagram import draw_diagram
 from xlnn.sheets.pages.predict_sheet import ALL_USABLE, PredictSheet
@@ -35,7 +38,7 @@ def prediction_book(project: Project, predict_rows: int) -> Book:
     _show_weights(book.sheet(words("predict.weights_sheet"), theme.ROLES["update"].ink), predictor, inputs, targets)
     predict = PredictSheet(predict_sheet, data, predictor, predict_rows, seen_by_model(book, inputs))
     # Predict reads the weights a column at a time, and cut and paste takes such a reference along with the column.
-    sums = [book.hide(Block(f"{name}_sums", column_sums(b), b.symbol, tile="cell")) for name, b in weights.items()]
+    sums = [book.hide(Block(f"{name}_sums", column_sums(b), b.symbol, look=BY_CELL)) for name, b in weights.items()]
     moved = (broken_rule(book, "weights", sums)[0], lift(words("predict.weights_moved")))
     predict.show(book.title, [*input_faults(book, [*weights.values()]), moved])
     _show_one_row(book.sheet(words("predict.forward_sheet"), theme.ROLES["forward"].ink), predictor, predict.read)
@@ -56,36 +59,33 @@ def _show_weights(sheet: Sheet, predictor: Predictor, inputs: Encoding, targets:
         names = ["categories"] * bool(encoding.columns[0].categories) + ["centre", "scale"]  # nothing is filled here
         show_scaling(sheet, encoding, flow.row + 1, 3, names)
         flow.row += 1 + len(names)
-    for number in range(1, len(predictor.network.layers) + 1):
-        blocks = [predictor.weights[key] for letter in "Wb" if (key := f"{letter}_{number}") in predictor.weights]
-        flow.band(words("predict.layer", number=number), "given", blocks)
+    for stage in (stage for stage in predictor.network.all_stages if stage.parameters):
+        blocks = [predictor.weights[parameter.name] for parameter in stage.parameters]
+        flow.band(words("predict.layer", number=stage.label), "given", blocks)
     flow.finish()
 
 
 def _show_one_row(sheet: Sheet, predictor: Predictor, typed: TypedRows) -> None:
-    book, words, rows = sheet.book, sheet.book.words, typed.encoded.shape[0]
+    words, rows = sheet.book.words, typed.encoded.shape[0]
     row = sheet.introduce(sheet.title, words("predict.forward_about"))
     sheet.write(row, 1, words("training.row"), theme.heading("given"))
-    number = sheet.put(Block("row_shown", lift(1), role="given", public=True), row, 3)
+    number = sheet.place(Block("row_shown", lift(1), look=GIVEN, public=True), row, 3)
     sheet.accept_between(number, 1, rows)
     ready = equal(index(typed.first_unusable, number), ALL_USABLE)
-    sheet.put(Block("row_remark", where(ready, "", words("predict.no_row"))), row, 4, theme.ASIDE)
+    sheet.place(Block("row_remark", where(ready, "", words("predict.no_row"))), row, 4, theme.ASIDE)
 
-    name = Scope(public=True)
+    scope = Scope(public=True)
     entries = where(ready, index(typed.encoded, number, counting(typed.encoded.shape[1], axis=1)), 0)
-    x = name("X", entries, "X", role="carried", caption="predict.scaled", axes=("", "x_[{}]"), tile="cell")
-    prediction = predictor.run(name, x)
-    flow = Flow(sheet, row + 1)
+    x = scope.add("X", entries, "X", Look("carried", "predict.scaled", ("", INPUTS), "cell"))
+    prediction = predictor.run(scope, x)
+    flow, stage_of = Flow(sheet, row + 1), prediction.record.stage_of
     flow.band(words("predict.inputs"), "carried", [x])
-    for one in prediction.passes:
-        blocks = dict.fromkeys(block for block in (one.z, one.at.z_max, one.k) if isinstance(block, Block))
-        flow.band(words("predict.layer", number=one.layer.number), "forward", blocks)
+    for stage, blocks in groupby(stage_of, stage_of.__getitem__):
+        flow.band(words("predict.layer", number=stage.label), "forward", blocks)
     answers = [Card(prediction.class_number, words("training.predicted_class"))] if prediction.class_number else []
-    for block in (prediction.class_number, prediction.answer):
-        if block:
-            block.public, block.whole = False, predictor.classes is not None
-    flow.band(words("predict.answer"), "update", [*answers, Card(prediction.answer, words("predict.answer"))])
-    if prediction.class_number:  # a long label runs on to the right
-        book.places[prediction.answer] = replace(book.places[prediction.answer], style=theme.heading("update"))
+    style = theme.heading("update") if prediction.class_number else None  # with no box, a long label runs on
+    flow.band(
+        words("predict.answer"), "update", [*answers, Card(prediction.answer, words("predict.answer"), style=style)]
+    )
     flow.finish()
-    draw_diagram(sheet, predictor.network, predictor.weights, flow.row + 1, 3)
+    draw_diagram(sheet, prediction.record, flow.row + 1, 3)

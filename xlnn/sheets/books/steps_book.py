@@ -1,7 +1,8 @@
 """A workbook with a sheet for each of a few steps."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
+from xlnn.expr.look import Look
 from xlnn.expr.node import Block, Expr, Stack, lift
 from xlnn.expr.primitives import count_numbers, counting, index, total
 from xlnn.language import Words
@@ -17,8 +18,9 @@ from xlnn.sheets.layout.flow import Card, Flow
 from xlnn.sheets.pages.chain_rule import ChainRule
 from xlnn.sheets.pages.check_sheet import Coverage, show_check
 from xlnn.sheets.pages.matrix_sheets import show_matrices
-from xlnn.sheets.pages.step_sheet import STATUS_ROW, Aftermath, show_step, show_workings, step_digits, summary_of
-from xlnn.training.run import rows_as_given, starting_values, table_blocks
+from xlnn.sheets.pages.step_sheet import STATUS_ROW, AfterStep, show_step, show_workings, step_digits, summary_of
+from xlnn.training.encoded import rows_as_given, table_blocks
+from xlnn.training.run import Outcome, starting_values
 from xlnn.xlsx.model import Rich
 
 
@@ -27,7 +29,7 @@ def step_scope(position: int) -> str:
     return f"step{position + 1}" if position else ""
 
 
-def steps_book(project: Project) -> Book:
+def steps_book(project: Project) -> tuple[Book, Callable[[], Outcome]]:
     words, schedule = Words(project.language), project.schedule
     book = Book(project.title or words("step.title"), words)
     all_rows = {} if project.whole_batch else table_blocks(project)
@@ -39,8 +41,7 @@ def steps_book(project: Project) -> Book:
     digits = step_digits(book, steps[0])
     titles = [words("step.sheet", number=schedule.steps_done + at + 1) for at in range(len(steps))]
     sheets = [book.sheet(title, theme.ROLES["forward"].ink) for title in titles]
-    if project.layout == "sheets":
-        show_matrices(book, steps[0], digits)
+    elsewhere = show_matrices(book, steps[0], digits, []) if project.layout == "sheets" else []
     afters = {}
     for position, (sheet, step) in enumerate(zip(sheets, steps, strict=True)):
         hint = words("step.edit_sheets" if project.layout == "sheets" else "step.edit")
@@ -48,38 +49,38 @@ def steps_book(project: Project) -> Book:
             hint = words("step.continues", sheet=titles[position - 1])
         title = book.title if len(steps) == 1 else f"{book.title} · {sheet.title}"
         sheet.introduce(title, f"{summary_of(project.network, words)} · {hint}")
-        afters[sheet.title] = show_step(sheet, step, STATUS_ROW + 2, step_digits(book, step))
+        afters[sheet.title] = show_step(sheet, step, STATUS_ROW + 2, step_digits(book, step), elsewhere)
     if all_rows:
         _show_rows(book, [*all_rows.values()], digits)
 
     first = steps[0]
-    ChainRule(book, first, digits)
-    inputs = [*all_rows.values(), *(block for block in first.given.values() if block.role == "given")]
+    if first.record.neurons:
+        ChainRule(book, first, digits)
+    check_sheet = book.sheet(words("check.sheet"), theme.ROLES["update"].ink)
+    inputs = [*all_rows.values(), *(block for block in first.given.values() if block.look.role == "given")]
     tables = [*all_rows.values()] or [first.given["X"], first.given["Y"]]
     faults = [*input_faults(book, inputs), *(added_rows(book, table) for table in tables), _errors_in(book, steps)]
     losses = Stack([first.loss, *(after.loss for after in afters.values())], 0)
-    flow = show_workings(book, afters, digits)
-    history = Block("loss_history", losses, "J", role="update", public=True)
+    flow = show_workings(book.sheet(words("step.workings_sheet")), afters, digits)
+    history = Block("loss_history", losses, "J", look=Look("update"), public=True)
     flow.band("J", "update", [Card(history, Rich("J"), words("step.loss_history"))])
     flow.finish()
-    workings = book.sheets.pop()  # it is laid out before the Check sheet, which reads it, but comes after
     coverage = _coverage(book, project, steps, [*afters.values()], history, all_rows)
-    verdict = show_status(sheets[0], "verdict", STATUS_ROW, show_check(book, first, digits, faults, coverage))
-    book.sheets.append(workings)
+    verdict = show_status(sheets[0], "verdict", STATUS_ROW, show_check(check_sheet, first, digits, faults, coverage))
     # The verdict stays in view wherever there is a cell to edit.
     for number, sheet in enumerate(dict.fromkeys([sheets[0], *(book.places[block].sheet for block in inputs)])):
         sheet.page.frozen = (STATUS_ROW + 1, 1)
         if number:
             show_status(sheet, f"verdict_{number}", STATUS_ROW, verdict)
-    book.aliases = {f"{name}_final": steps[-1].after(name) for name in project.network.parameter_names}
-    return book
+    book.aliases = {f"{name}_final": steps[-1].after(name) for name in project.network.parameters}
+    return book, lambda: Outcome((book.values[first.loss].item(), book.values[history][-1].item()))
 
 
 def _coverage(
     book: Book,
     project: Project,
     steps: list[Step],
-    afters: list[Aftermath],
+    afters: list[AfterStep],
     history: Block,
     all_rows: Mapping[str, Block],
 ) -> Coverage:
@@ -112,10 +113,7 @@ def _step(project: Project, position: int, rows: Mapping[str, Expr], earlier: li
             return rows.get(name) or starting_values(project)(name)
         return earlier[-1].after(name) + 1 if name == "step_number" else earlier[-1].after(name)
 
-    step = training_step(Scope(step_scope(position), public=True), project.network, source)
-    for name in () if project.whole_batch else rows:
-        step.given[name].tile = "cell"
-    return step
+    return training_step(Scope(step_scope(position), public=True), project.network, source)
 
 
 def _show_rows(book: Book, blocks: list[Block], digits: Digits) -> None:

@@ -1,9 +1,12 @@
 """A workbook that trains: its sheets, and how they feed each other."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from xlnn.expr.evaluate import as_numbers
+from xlnn.expr.look import GIVEN
 from xlnn.expr.node import Block, Expr, lift, row_of
 from xlnn.expr.primitives import if_error
 from xlnn.language import Words
@@ -15,7 +18,8 @@ from xlnn.sheets.guards.as_built import has_changed, table_changed
 from xlnn.sheets.guards.rules import broken_rule
 from xlnn.sheets.guards.status import input_faults, show_status
 from xlnn.sheets.layout import theme
-from xlnn.sheets.layout.book import Book, Sheet
+from xlnn.sheets.layout.book import Book
+from xlnn.sheets.layout.sheet import Sheet
 from xlnn.sheets.pages import summary_charts
 from xlnn.sheets.pages.chain_rule import ChainRule
 from xlnn.sheets.pages.check_sheet import EDITED, Coverage, show_check
@@ -26,10 +30,11 @@ from xlnn.sheets.pages.step_sheet import STATUS_ROW, show_step, show_workings, s
 from xlnn.sheets.pages.summary import Summary
 from xlnn.sheets.pages.training_sheet import Batches, Rows, TrainingSheet, curve_samples, loss_curve, training_rows
 from xlnn.sheets.pages.typed_rows import seen_in_training
-from xlnn.training.run import EncodedData, rows_as_given, starting_values
+from xlnn.training.encoded import EncodedData, rows_as_given
+from xlnn.training.run import Outcome, require_finite, starting_values
 
 
-def training_book(project: Project, predict_rows: int) -> Book:
+def training_book(project: Project, predict_rows: int) -> tuple[Book, Callable[[], Outcome]]:
     words, network, schedule, data = Words(project.language), project.network, project.schedule, project.data
     book = Book(project.title or words("summary.title"), words)
     summary_sheet = book.sheet(words("summary.sheet"), theme.ROLES["update"].ink)
@@ -55,32 +60,43 @@ def training_book(project: Project, predict_rows: int) -> Book:
     curve = loss_curve(curve_sheet, training, curve_samples(project, batches))
 
     digits = step_digits(book, first)
+    elsewhere = [*summary.settings, table.raw_inputs, table.raw_targets]
     if project.layout == "sheets":
-        show_matrices(book, first, digits)
+        elsewhere += show_matrices(book, first, digits, elsewhere)
     first_sheet.introduce(words("training.first_title", number=schedule.steps_done + 1), words("training.first_about"))
-    afters = {first_sheet.title: show_step(first_sheet, first, STATUS_ROW + 2, digits)}
+    afters = {first_sheet.title: show_step(first_sheet, first, STATUS_ROW + 2, digits, elsewhere)}
     shown = _selected_step(viewer_sheet, summary if summary_charts.has_picture(data) else None, training)
-    afters[viewer_sheet.title] = show_step(viewer_sheet, shown, STATUS_ROW + 2, digits)
+    afters[viewer_sheet.title] = show_step(viewer_sheet, shown, STATUS_ROW + 2, digits, [])
 
-    final = Scope(public=True, suffix="_final", overrides={"role": "update"})
+    final = Scope(public=True, suffix="_final", roles={"carried": "update"})
     weights = declare_parameters(final, network, lambda name: training.after(name, schedule.steps))
     classes = None
     if data.classes:
         classes = table.targets.categories if table.targets else book.hide(Block("classes", row_of(data.classes)))
     predictor = Predictor(network, weights, table.inputs, table.targets, classes)
     rows.show_answers(predictor)
-    inputs = [block for block in first.given.values() if block.role == "given"]
+    inputs = [block for block in first.given.values() if block.look.role == "given"]
     faults = [rows.show_fault(), *input_faults(book, inputs)]
     PredictSheet(predict_sheet, data, predictor, predict_rows, seen_in_training(rows)).show(predict_sheet.title, faults)
 
-    outcome = summary.show_results(rows, curve, final.blocks, replace(predictor, weights=shown.final))
-    ChainRule(book, first, digits)
+    status = summary.show_results(rows, curve, final.blocks, replace(predictor, weights=shown.final))
+    if first.record.neurons:
+        ChainRule(book, first, digits)
+    check_sheet = book.sheet(words("check.sheet"), theme.ROLES["update"].ink)
     coverage = _coverage(training, table, shown, final.blocks, summary.results)
-    verdict = show_status(first_sheet, "verdict", STATUS_ROW, show_check(book, first, digits, faults, coverage))
-    summary.show_statuses(book.hide(Block("training_outcome", outcome)), verdict, faults)
+    verdict = show_status(first_sheet, "verdict", STATUS_ROW, show_check(check_sheet, first, digits, faults, coverage))
+    summary.show_statuses(book.hide(Block("training_outcome", status)), verdict, faults)
     book.sheets += [batches_sheet, curve_sheet] if batches.column > 1 else [curve_sheet]
-    show_workings(book, afters, digits).finish()
-    return book
+    show_workings(book.sheet(words("step.workings_sheet")), afters, digits).finish()
+
+    def outcome() -> Outcome:
+        require_finite(project, training.bands.results().values(), schedule.steps_done + 1)
+        start, *_, end = book.values[curve["train"]].ravel().tolist()
+        scores = {block.name: as_numbers(book.values[block]).item() for block in summary.headline}
+        warning = next((key for key, holds in summary.warnings.items() if book.values[holds].item()), "")
+        return Outcome((start, end), {name: score for name, score in scores.items() if np.isfinite(score)}, warning)
+
+    return book, outcome
 
 
 def _coverage(
@@ -114,16 +130,13 @@ def _selected_step(sheet: Sheet, summary: Summary | None, training: TrainingShee
     """The selector is on the Summary when a chart there follows it."""
     book, words, project = sheet.book, sheet.book.words, training.project
     first, last = project.schedule.steps_done + 1, project.schedule.last_step
-    number = Block("step_shown", lift(last), role="given", public=True)
+    number = Block("step_shown", lift(last), look=GIVEN, public=True)
     if summary:
         summary.setting(words("summary.step_shown"), number)
     sheet.introduce(sheet.title, words("training.viewer_elsewhere" if summary else "training.viewer_about"))
     sheet.write(STATUS_ROW, 1, words("summary.step"), theme.heading("given"))
-    sheet.put(number, STATUS_ROW, 3)
-    rule = book.places[number].sheet.accept_between(number, first, last)
+    sheet.place(book.mirror(number) if summary else number, STATUS_ROW, 3)
+    rule = (summary.sheet if summary else sheet).accept_between(number, first, last)
     sheet.write(STATUS_ROW, 4, " " + rule, theme.SUBTITLE)
     scope = Scope("shown", public=True)
-    step = training_step(scope, project.network, lambda name: training.before(name, number), not project.data.inline)
-    for block in step.given.values():
-        block.tile = "row"
-    return step
+    return training_step(scope, project.network, lambda name: training.before(name, number), not project.data.inline)

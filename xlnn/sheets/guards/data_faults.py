@@ -20,7 +20,7 @@ from xlnn.expr.text import sentence
 from xlnn.project import Dataset
 from xlnn.sheets.guards.status import Fault, added_rows, first_of
 from xlnn.sheets.layout.book import Book
-from xlnn.training.run import EncodedData
+from xlnn.training.encoded import EncodedData
 
 SAME_SUM = 1e-9
 

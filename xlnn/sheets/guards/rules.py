@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from xlnn.expr.formula import LARGEST_PRODUCT
+from xlnn.expr.look import BY_CELL
 from xlnn.expr.node import Apply, Block, Expr, Stack, column_of, operands
 from xlnn.expr.primitives import absolute, largest, largest_of
 from xlnn.expr.text import sentence
@@ -32,7 +33,7 @@ def broken_rule(book: Book, name: str, blocks: Sequence[Block]) -> Fault:
 def _rule(book: Book, block: Block) -> Expr:
     """MAX and INDEX cannot fill an array, so their second copy needs cells of its own."""
     if isinstance(block.expr, Apply) and not block.expr.primitive.formula:
-        return book.hide(Block(f"again_{block.key}", block.expr, tile="cell"))
+        return book.hide(Block(f"again_{block.key}", block.expr, look=BY_CELL))
     return block.expr
 
 

@@ -18,7 +18,8 @@ from xlnn.expr.primitives import (
 )
 from xlnn.expr.text import sentence, starts_with
 from xlnn.sheets.layout import theme
-from xlnn.sheets.layout.book import Book, Sheet
+from xlnn.sheets.layout.book import Book
+from xlnn.sheets.layout.sheet import Sheet
 
 Fault = tuple[Expr, Expr]  # a condition, and the sentence that reports it
 WATCHED_ROWS = 1000  # below a table, for rows that are typed there
@@ -26,7 +27,7 @@ WATCHED_ROWS = 1000  # below a table, for rows that are typed there
 
 def show_status(sheet: Sheet, name: str, row: int, status: Expr) -> Block:
     """The line's first character gives it its colour."""
-    block = sheet.put(Block(name, status), row, 1, theme.STATUS)
+    block = sheet.place(Block(name, status), row, 1, theme.STATUS)
     for sign, style in (("✗", theme.WRONG), ("⚠", theme.WARNED), ("–", theme.SUBTITLE)):
         sheet.highlight([block], starts_with(block, sign), style)
     return block

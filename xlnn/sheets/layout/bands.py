@@ -8,7 +8,7 @@ import numpy as np
 from xlnn.columns import Array
 from xlnn.expr.node import Block, Deferred, Expr
 from xlnn.sheets.layout import theme
-from xlnn.sheets.layout.book import Place, Sheet
+from xlnn.sheets.layout.sheet import Place, Sheet
 from xlnn.xlsx.extent import Tiers
 from xlnn.xlsx.model import Rich, Style
 
@@ -29,7 +29,7 @@ class Bands:
         compute: Callable[[], dict[Block, Array]],
         starts: dict[Block, Block] | None = None,
     ) -> None:
-        """`openers` are shown in a band of their own before the first, each in the columns of its key."""
+        """`starts` are shown in a band of their own before the first, each in the columns of its key."""
         book, self.sheet, self.number = sheet.book, sheet, number
         self.results = cache(compute)
         self.starts = starts or {}
@@ -49,18 +49,20 @@ class Bands:
         )
         self._place(number, label, lambda: numbers.reshape(-1, 1, 1).astype(float))
         for block in blocks:
-            self._place(block, theme.cells(block.role)._replace(align="right", indent=1), partial(self._result, block))
+            self._place(
+                block, theme.cells(block.look.role)._replace(align="right", indent=1), partial(self._result, block)
+            )
             down, column = self._corners[block]
             header = row + HEADER_ROWS * downs.index(down)
-            sheet.write(header, column, Rich(block.symbol), theme.heading(block.role))
-            for at in range(block.shape[1] if block.axes[1] else 0):
-                sheet.write(header + 1, column + at, Rich(block.axes[1].format(at + 1)), theme.COLUMN_LABEL)
+            sheet.write(header, column, Rich(block.symbol), theme.heading(block.look.role))
+            for at in range(block.shape[1] if block.look.axes[1] else 0):
+                sheet.write(header + 1, column + at, Rich(block.look.axes[1].format(at + 1)), theme.COLUMN_LABEL)
             if len(downs) == 1:  # otherwise another tier has numbers in this column
                 sheet.page.widths[column + block.shape[1]] = 1.5
         for block, start in self.starts.items():
             style = label if block is number else theme.cells("carried")._replace(align="right", indent=1)
             down, column = self._corners[block]
-            sheet.put(start, self.top + down, column, style)
+            sheet.place(start, self.top + down, column, style)
 
     def _result(self, block: Block) -> Array:
         return self.results()[block]
@@ -76,14 +78,13 @@ class Bands:
                 cells[:height] = book.values[self.starts[block]]
             return cells
 
-        book.places[block] = Place(
-            self.sheet, self.tops + down, column, style, repeats, slides=True, numbered_by=self.number
-        )
-        self.strips[block] = Block(block.key, Deferred((rows, width), strip))
-        book.places[self.strips[block]] = Place(self.sheet, self.top + down, column)
+        place = Place(self.sheet, self.tops + down, column, style, repeats, True, self.number, self.starts.get(block))
+        book.add(block, place)
+        whole = Block(block.key, Deferred((rows, width), strip))
+        self.strips[block] = book.add(whole, Place(self.sheet, self.top + down, column))
 
     def top_of(self, bands: Array | int) -> Array:
-        """The first row of each band, counted from 1; band 0 is the openers'."""
+        """The first row of each band, counted from 1; band 0 holds the starts."""
         return np.concatenate([[self.top], self.tops[:, 0]])[bands]
 
     def in_band(self, block: Block, band: int) -> Expr:

@@ -9,8 +9,9 @@ from xlnn.expr.node import Block, Expr, row_of
 from xlnn.expr.text import sentence
 from xlnn.nn.encoding import Encoding
 from xlnn.sheets.layout import theme
-from xlnn.sheets.layout.book import Book, Sheet
+from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.digits import USUAL, keep_readable, units_format
+from xlnn.sheets.layout.sheet import Sheet
 from xlnn.xlsx.model import Rich, Style
 
 NARROWEST, WIDEST, MOST_LINES = 10.5, 26, 8
@@ -36,14 +37,14 @@ class ColumnLayout:
             self._make_room(self.next + at, heading, fit[at] if fit else 0)
             self.sheet.write(self.header, self.next + at, heading, theme.HEADER)
         self.next += block.shape[1]
-        return self.sheet.put(block, self.header + 1, self.next - block.shape[1], style)
+        return self.sheet.place(block, self.header + 1, self.next - block.shape[1], style)
 
     def add_user_columns(self, block: Block, columns: list[Column]) -> Block:
         """Returns the row of their names."""
         for at, column in enumerate(columns):
             self._make_room(self.next + at, column.name, column_width(column))
         names = Block(f"{block.name}_names", row_of(column.name for column in columns))
-        self.sheet.put(names, self.header, self.next, theme.HEADER)
+        self.sheet.place(names, self.header, self.next, theme.HEADER)
         self.add(block, [])
         return names
 
@@ -56,12 +57,12 @@ class ColumnLayout:
         page.heights[self.header] = max(page.heights.get(self.header, 0), 4 + 13.5 * lines)
 
     def add_working(self, block: Block, style: Style | None = None) -> None:
-        labels = [block.axes[1].format(at + 1) for at in range(block.shape[1])] if block.axes[1] else [""]
+        labels = [block.look.axes[1].format(at + 1) for at in range(block.shape[1])] if block.look.axes[1] else [""]
         self.add_numbers(block, [Rich(f"{block.symbol}: {label}".strip(": ")) for label in labels], style)
 
     def add_numbers(self, block: Block, headings: Sequence[Heading], style: Style | None = None) -> None:
         """Computed numbers, to a few decimals."""
-        self.add(block, headings, (style or theme.cells(block.role))._replace(number_format=USUAL.number_format))
+        self.add(block, headings, (style or theme.cells(block.look.role))._replace(number_format=USUAL.number_format))
         keep_readable(self.sheet, block)
 
     def add_values(self, block: Block, headings: Sequence[str], targets: list[Column], style: Style) -> None:
@@ -76,7 +77,7 @@ class ColumnLayout:
 
 
 def validate(sheet: Sheet, block: Block, encoding: Encoding | None) -> None:
-    """Drop-downs for categories, and numbers elsewhere. Call it once the encoding has its place."""
+    """Drop-downs for categories, and numbers elsewhere."""
     start = 0
     for at, column in enumerate(encoding.columns if encoding else []):
         if encoding and column.categories:

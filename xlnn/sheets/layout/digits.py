@@ -9,7 +9,7 @@ import numpy as np
 from xlnn.columns import Array, Column
 from xlnn.expr.node import Expr
 from xlnn.expr.primitives import absolute
-from xlnn.sheets.layout.book import Sheet
+from xlnn.sheets.layout.sheet import Sheet
 from xlnn.xlsx.model import Style
 
 

@@ -1,6 +1,6 @@
 """Labelled matrices in reading order: left to right within a band, band under band."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from math import ceil
 from typing import NamedTuple
 
@@ -8,8 +8,8 @@ from xlnn.expr.equation import equation
 from xlnn.expr.node import Block, Constant, Part
 from xlnn.expr.primitives import equal
 from xlnn.sheets.layout import theme
-from xlnn.sheets.layout.book import Sheet
 from xlnn.sheets.layout.digits import USUAL, Digits, is_short, keep_readable
+from xlnn.sheets.layout.sheet import Sheet
 from xlnn.xlsx.model import Rich, Style
 
 SCREEN_WIDTH = 150  # in digits; what fits beside the diagram on a small screen
@@ -22,12 +22,22 @@ class Card(NamedTuple):
     caption: str = ""  # in place of its own
     spare_rows: int = 0  # left free below it
     role: str = ""  # of the matrix that the reader is to fill in here
+    style: Style | None = None  # of its cells, in place of its role's
 
 
 class Flow:
     """The first column holds the bands' titles. Each card has a column for its row labels, then its cells."""
 
-    def __init__(self, sheet: Sheet, row: int, digits: Digits = USUAL, width: float = SCREEN_WIDTH) -> None:
+    def __init__(
+        self,
+        sheet: Sheet,
+        row: int,
+        digits: Digits = USUAL,
+        width: float = SCREEN_WIDTH,
+        mirrored: Container[Block] = (),
+    ) -> None:
+        """`mirrored` has the blocks whose own cells are on other sheets."""
+        self.mirrored = mirrored
         self.sheet, self.row, self.digits = sheet, row, digits
         sheet.page.default_width = digits.column_width
         self.columns = int(width // digits.column_width)
@@ -69,9 +79,10 @@ class Flow:
 
     def _worded(self, card: Block | Card) -> Card:
         card = card if isinstance(card, Card) else Card(card)
-        caption = card.block.caption
-        if "." in caption:
-            caption = self.sheet.book.words(caption)
+        look = card.block.look
+        caption = (
+            f"∂J/∂{look.gradient_of}" if look.gradient_of else look.caption and self.sheet.book.words(look.caption)
+        )
         return card._replace(heading=card.heading or Rich(equation(card.block)), caption=card.caption or Rich(caption))
 
     def _text_span(self, card: Card) -> int:
@@ -85,19 +96,22 @@ class Flow:
     def _place(self, card: Card, column: int) -> Block:
         sheet, top = self.sheet, self.row + LABEL_ROWS
         typed = type(card.block.expr) is Constant and is_short(sheet.book.values[card.block])
-        short = self.digits.general or typed or card.block.whole
-        block = sheet.put(card.block, top, column, number_format="" if short else self.digits.number_format)
-        sheet.write(self.row, column, card.heading, theme.heading(card.role or block.role))
+        short = self.digits.general or typed or card.block.look.unrounded
+        block = sheet.book.mirror(card.block) if card.block in self.mirrored else card.block
+        sheet.place(block, top, column, card.style, number_format="" if short else self.digits.number_format)
+        sheet.write(self.row, column, card.heading, theme.heading(card.role or block.look.role))
         sheet.write(self.row + 1, column, card.caption or None, theme.CAPTION)
         sheet.page.heights |= {self.row: 18, self.row + 1: 13, self.row + 2: 13}
-        row_labels, column_labels = block.axes
+        row_labels, column_labels = block.look.axes
         for at in range(block.shape[0] if row_labels else 0):
             sheet.write(top + at, column - 1, Rich(row_labels.format(at + 1) + " "), theme.ROW_LABEL)
         for at in range(block.shape[1] if column_labels else 0):
             sheet.write(top - 1, column + at, Rich(column_labels.format(at + 1)), theme.COLUMN_LABEL)
-        if block.role == "given" and not card.role:  # in LibreOffice the rule would refuse an answer that is a formula
+        if (
+            block.look.role == "given" and not card.role
+        ):  # in LibreOffice the rule would refuse an answer that is a formula
             sheet.accept_numbers(block)
-        if block.switches:
+        if block.look.zero_is_off:
             sheet.highlight([block], equal(block, 0), theme.OFF)
         self._corner = self._corner or block
         return block

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from xlnn.expr.look import BY_CELL, GIVEN
 from xlnn.expr.node import Block, Expr, Operand, lift
 from xlnn.expr.primitives import (
     absolute,
@@ -17,8 +18,8 @@ from xlnn.expr.primitives import (
     where,
 )
 from xlnn.expr.text import sentence
-from xlnn.nn.layers import Pass
 from xlnn.nn.step import Step
+from xlnn.nn.tape import Neurons
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.digits import Digits, keep_readable
@@ -39,7 +40,7 @@ NOTATIONS = [
 
 class ChainRule:
     def __init__(self, book: Book, step: Step, digits: Digits) -> None:
-        self.book, self.step, self.words = book, step, book.words
+        self.book, self.step, self.words, self.layers = book, step, book.words, step.record.neurons
         self.sheet = book.sheet(self.words("chain.sheet"), theme.ROLES["backward"].ink)
         self.digits = digits._replace(column_width=max(digits.column_width, 11.5))
         self.sheet.page.default_width = self.digits.column_width
@@ -52,23 +53,22 @@ class ChainRule:
         self._notation()
 
     def _choices(self) -> None:
-        sheet, passes = self.sheet, self.step.passes
-        counts = {"layer": len(passes), "unit": max(one.w.shape[1] for one in passes), "sample": self.samples}
+        sheet, layers = self.sheet, self.layers
+        counts = {"layer": len(layers), "unit": max(layer.w.shape[1] for layer in layers), "sample": self.samples}
         # The sheet opens on the largest δ of the first layer, and not on a unit that happens to be off.
-        assert passes[0].delta
-        sample, unit = divmod(int(abs(self.book.values[passes[0].delta]).argmax()), passes[0].w.shape[1])
+        sample, unit = divmod(int(abs(self.book.values[self._delta(layers[0])]).argmax()), layers[0].w.shape[1])
         first, picked = {"layer": 1, "unit": unit + 1, "sample": sample + 1}, {}
         for row, name in enumerate(counts, self.row):
             sheet.write(row, 1, self.words(f"chain.{name}"), theme.heading("given"))
-            picked[name] = sheet.put(Block(f"pick_{name}", lift(first[name]), role="given", public=True), row, FIRST)
-        self.layer = self._hide("layer", larger(1, smaller(picked["layer"], len(passes))))
-        self.units = self._hide("units", self._by_layer(lambda one: one.w.shape[1]))
+            picked[name] = sheet.place(Block(f"pick_{name}", lift(first[name]), look=GIVEN, public=True), row, FIRST)
+        self.layer = self._hide("layer", larger(1, smaller(picked["layer"], len(layers))))
+        self.units = self._hide("units", self._by_layer(lambda layer: layer.w.shape[1]))
         self.unit = self._hide("unit", larger(1, smaller(picked["unit"], self.units)))
         self.sample = self._hide("sample", larger(1, smaller(picked["sample"], self.samples)))
         for name, count in counts.items():
             numbers = where(counting(count) <= self.units, counting(count), "") if name == "unit" else counting(count)
             sheet.accept_choices(picked[name], self._hide(f"{name}_list", numbers))
-        kind = where(self.layer < len(passes), self.words("chain.hidden_layer"), self.words("chain.output_layer"))
+        kind = where(self.layer < len(layers), self.words("chain.hidden_layer"), self.words("chain.output_layer"))
         fewer = sentence(self.words.pattern("chain.fewer_units"), count=self.units, unit=self.unit)
         for row, (name, remark) in enumerate(
             {"kind": kind, "fewer": where(picked["unit"] > self.units, fewer, "")}.items()
@@ -78,17 +78,17 @@ class ChainRule:
 
     def _terms(self) -> None:
         """δ_j = Σ_k δ_k × w_kj × σ′(u_j)"""
-        passes, words, n, j = self.step.passes, self.words, self.sample, self.unit
+        layers, words, n, j = self.layers, self.words, self.sample, self.unit
         self._section(words("chain.terms_title"), Rich("δ_[j] = Σ_[k] δ_[k] × w_[kj] × σ′(u_[j])"))
-        in_matrix = self._by_layer(lambda one: _entry(one.delta, n, j))
+        in_matrix = self._by_layer(lambda layer: index(self._delta(layer), n, j))
         delta = in_matrix
-        if len(passes) > 1:
-            k = counting(max(one.w.shape[1] for one in passes[1:]))
-            used = k <= self._by_hidden_layer(lambda one, above: above.w.shape[1])
+        if len(layers) > 1:
+            k = counting(max(layer.w.shape[1] for layer in layers[1:]))
+            used = k <= self._by_hidden_layer(lambda layer, above: above.w.shape[1])
             columns = {
-                "delta": self._by_hidden_layer(lambda one, above: _entry(above.delta, n, k)),
-                "weight": self._by_hidden_layer(lambda one, above: index(above.w, j, k)),
-                "slope": self._by_hidden_layer(lambda one, above: _entry(one.slope, n, j)),
+                "delta": self._by_hidden_layer(lambda layer, above: index(self._delta(above), n, k)),
+                "weight": self._by_hidden_layer(lambda layer, above: index(above.w, j, k)),
+                "slope": self._by_hidden_layer(lambda layer, above: index(self.step.record.slopes[layer.out.z], n, j)),
             }
             self._header(words("chain.next_unit"), ["δ_[k]", "×  w_[kj]", "×  σ′(u_[j])", f"=  {words('chain.term')}"])
             self._put("next_unit", where(used, sentence("k = {k}", k=k), ""), self.row, 1, Style(align="right"))
@@ -98,20 +98,22 @@ class ChainRule:
             )
             terms = self._put("terms", where(used, a * b * c, ""), self.row, FIRST + 3, theme.cells("backward"))
             self.row += k.shape[0]
-            delta = where(self.layer < len(passes), total_of_known(terms), in_matrix)
+            delta = where(self.layer < len(layers), total_of_known(terms), in_matrix)
         self.delta = self._line("delta", Rich("δ_[j]"), delta, FIRST + 3, "backward")
         verdict = where(
-            self.layer < len(passes), self._same(self.delta, in_matrix, "delta_equal"), words("chain.from_the_loss")
+            self.layer < len(layers), self._same(self.delta, in_matrix, "delta_equal"), words("chain.from_the_loss")
         )
         self._put("delta_verdict", if_error(verdict, ""), self.row - 1, FIRST + 4, theme.ASIDE)
 
     def _one_sample(self) -> Expr:
         """∂E/∂w_ji = δ_j × x_i, a column for each input and one for the bias. Returns the columns' numbers."""
-        words, passes = self.words, self.step.passes
+        words, layers = self.words, self.layers
         self._section(words("chain.sample_title"), Rich("∂E/∂w_[ji] = δ_[j] × x_[i]        ∂E/∂b_[j] = δ_[j] × 1"))
-        self.inputs = self._hide("inputs", self._by_layer(lambda one: one.w.shape[0]))
-        self.lines = self._hide("lines", self.inputs + self._by_layer(lambda one: float(one.b in self.step.gradients)))
-        i = counting(max(one.w.shape[0] + (one.b in self.step.gradients) for one in passes), axis=1)
+        self.inputs = self._hide("inputs", self._by_layer(lambda layer: layer.w.shape[0]))
+        self.lines = self._hide(
+            "lines", self.inputs + self._by_layer(lambda layer: float(layer.b in self.step.gradients))
+        )
+        i = counting(max(layer.w.shape[0] + (layer.b in self.step.gradients) for layer in layers), axis=1)
         self.heads = where(i <= self.inputs, sentence("i = {i}", i=i), where(i <= self.lines, words("chain.bias"), ""))
         self._line("heads", "", self.heads, style=theme.HEADER)
         delta = self._line("each_delta", Rich("δ_[j]"), where(i <= self.lines, self.delta, ""))
@@ -126,16 +128,16 @@ class ChainRule:
         n = counting(self.samples)
         for at in range(self.samples):
             self.sheet.write(self.row + at, 1, words("chain.sample_row", number=at + 1), Style(align="right"))
-        deltas = self._hide("deltas", self._by_layer(lambda one: _entry(one.delta, n, j)))
+        deltas = self._hide("deltas", self._by_layer(lambda layer: index(self._delta(layer), n, j)))
         products = self._put("products", where(used, deltas * self._input(n, i), ""), self.row, FIRST)
         self.row += self.samples
         summed = self._line("sum", words("chain.sum"), where(used, column_sums(products), ""), role="backward")
         if "weight_decay" in step.given:
-            decay = step.given["weight_decay"] * self._by_layer(lambda one: index(one.w, i, j))
+            decay = step.given["weight_decay"] * self._by_layer(lambda layer: index(layer.w, i, j))
             line = self._line("decay", Rich(words("chain.decay")), where(used, where(i <= self.inputs, decay, 0), ""))
             summed = self._line("total", words("chain.total"), where(used, summed + line, ""), role="backward")
-        of_weight = self._by_layer(lambda one: index(step.gradients[one.w], i, j))
-        of_bias = self._by_layer(lambda one: index(step.gradients[one.b], 1, j) if one.b in step.gradients else 0)
+        of_weight = self._by_layer(lambda layer: index(step.gradients[layer.w], i, j))
+        of_bias = self._by_layer(lambda layer: index(step.gradients[layer.b], 1, j) if layer.b in step.gradients else 0)
         in_matrix = where(used, where(i <= self.inputs, of_weight, of_bias), "")
         in_matrix = self._line("in_matrix", words("chain.in_matrix"), in_matrix, role="forward")
         self._line(
@@ -151,28 +153,31 @@ class ChainRule:
             self.sheet.write(self.row, FIRST + 1, Rich("  " + self.words(f"chain.means_{meaning}")), theme.SUBTITLE)
             self.row += 1
 
-    def _by_layer(self, of: Callable[[Pass], Operand]) -> Expr:
-        return choose(self.layer, [of(one) for one in self.step.passes])
+    def _delta(self, layer: Neurons) -> Block:
+        return self.step.record.deltas[layer.out.z]
 
-    def _by_hidden_layer(self, of: Callable[[Pass, Pass], Operand]) -> Expr:
-        passes = self.step.passes
-        return choose(self.layer, [*map(of, passes, passes[1:]), 0])
+    def _by_layer(self, of: Callable[[Neurons], Operand]) -> Expr:
+        return choose(self.layer, [of(layer) for layer in self.layers])
+
+    def _by_hidden_layer(self, of: Callable[[Neurons, Neurons], Operand]) -> Expr:
+        layers = self.layers
+        return choose(self.layer, [*map(of, layers, layers[1:]), 0])
 
     def _input(self, sample: Expr, i: Expr) -> Expr:
-        return where(i <= self.inputs, self._by_layer(lambda one: index(one.x, sample, i)), 1)
+        return where(i <= self.inputs, self._by_layer(lambda layer: index(layer.x, sample, i)), 1)
 
     def _same(self, by_unit: Expr, in_matrix: Expr, key: str = "equal") -> Expr:
         close = absolute(by_unit - in_matrix) <= AGREES * (1 + absolute(in_matrix))
         return where(close, self.words(f"chain.{key}"), self.words("chain.unequal"))
 
     def _hide(self, name: str, expr: Expr) -> Block:
-        return self.book.hide(Block(f"chain_{name}", expr, tile="cell"))
+        return self.book.hide(Block(f"chain_{name}", expr, look=BY_CELL))
 
     def _put(self, name: str, expr: Expr, row: int, column: int, style: Style | None = None) -> Block:
         """A table has room for the widest layer, so only its cells in use are filled and boxed."""
         style = theme.cells("carried") if style is None else style
         bare = style._replace(fill="", box="", number_format="" if self.digits.general else self.digits.number_format)
-        block = self.sheet.put(Block(f"chain_{name}", expr, tile="cell"), row, column, bare)
+        block = self.sheet.place(Block(f"chain_{name}", expr, look=BY_CELL), row, column, bare)
         if style.box:
             keep_readable(self.sheet, block, self.digits)
             self.sheet.highlight([block], 1 - is_blank(block), Style(fill=style.fill, box=style.box))
@@ -196,8 +201,3 @@ class ChainRule:
         for column, text in enumerate(rest, FIRST):
             self.sheet.write(self.row, column, Rich(text), theme.HEADER)
         self.row += 1
-
-
-def _entry(block: Block | None, row: Expr, column: Expr) -> Expr:
-    assert block
-    return index(block, row, column)

@@ -9,18 +9,19 @@ import numpy as np
 
 from xlnn import reference
 from xlnn.columns import Array
+from xlnn.expr.look import Look
 from xlnn.expr.node import Block, Expr, Operand, lift
 from xlnn.expr.primitives import absolute, added, differs, if_error, total, where
 from xlnn.expr.text import first_case, starts_with
 from xlnn.nn.gradient_check import GradientCheck, gradient_check
+from xlnn.nn.optimizers import OPTIMIZERS
 from xlnn.nn.step import Step
 from xlnn.sheets.guards.as_built import any_of, gap_between, has_changed
 from xlnn.sheets.guards.rules import broken_rule
 from xlnn.sheets.guards.status import Fault, show_status
-from xlnn.sheets.layout import theme
-from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.digits import Digits
 from xlnn.sheets.layout.flow import Card, Flow
+from xlnn.sheets.layout.sheet import Sheet
 from xlnn.xlsx.model import Rich
 
 EDITED = 1e-12  # a program that saves the file may cut numbers to 15 digits
@@ -43,15 +44,15 @@ class Coverage:
     magnification: float = 0  # of rounding, by scaling: the largest centre / scale
 
 
-def show_check(book: Book, step: Step, digits: Digits, faults: list[Fault], coverage: Coverage) -> Expr:
+def show_check(sheet: Sheet, step: Step, digits: Digits, faults: list[Fault], coverage: Coverage) -> Expr:
     """Lays out the sheet, and returns the verdict for the first sheet. `problems` come before any other."""
-    words = book.words
-    sheet = book.sheet(words("check.sheet"), theme.ROLES["update"].ink)
+    book, words = sheet.book, sheet.book.words
     row = sheet.introduce(words("check.title"), words("check.about"))
     flow = Flow(
         sheet, row + 3 + bool(coverage.final_weights), digits._replace(column_width=max(digits.column_width, 11))
     )
     probe = gradient_check(step)
+    book.unrepeatable.add(probe.results[1])  # dividing by h magnifies the digits that a save cuts off
     headings = ["h", "(J^[+] − J^[−]) / 2h", "Σ G ∘ D", words("check.tolerance_title")]
     cards = [Card(block, Rich(heading)) for block, heading in zip(probe.results, headings, strict=True)]
     flow.band(words("check.slopes"), "backward", cards)
@@ -98,17 +99,16 @@ class Comparison:
         typed = [block for block in step.given.values() if block.constant]
         self.edited = any_of(book, "edits", [*(self._gaps[block] > EDITED for block in typed), *coverage.edits])
         slack = book.hide(Block("scaling_rounding", lift(LAST_DIGITS * coverage.magnification)))
-        normalised = any(block.name.startswith("v_") for block in step.given.values())
+        normalised = OPTIMIZERS[step.network.optimizer].divides_by_size
         limits = {
-            block: AGREES_NORMALISED if normalised and block.role == "update" else AGREES
+            block: AGREES_NORMALISED if normalised and block.look.role == "update" else AGREES
             for block in [*step.given.values(), *step.computed]
             if not block.constant
         }
         self.differs = any_of(book, "differences", [self._gaps[b] > limit + slack for b, limit in limits.items()])
+        slopes = {z: step.record.slopes[z] for z in step.record.kinks}
         ties = [
-            total(differs(one.slope, self._twins[one.slope]) * (absolute(one.z) < AT_KINK + slack))
-            for one in step.passes
-            if one.slope and one.layer.activation.kinked
+            total(differs(slope, self._twins[slope]) * (absolute(z) < AT_KINK + slack)) for z, slope in slopes.items()
         ]
         self.at_kink = added(ties) > 0
         within = AGREES + slack
@@ -120,11 +120,12 @@ class Comparison:
         """Without `values`, NumPy's are those that the build itself worked out."""
         book, words = self.book, self.book.words
         twin = book.snapshot(f"numpy_{block.key}", block)
-        twin = replace(twin, expr=twin.expr if values is None else lift(values), axes=block.axes, whole=block.whole)
+        look = Look("constant", axes=block.look.axes, unrounded=block.look.unrounded)
+        twin = replace(twin, expr=twin.expr if values is None else lift(values), look=look)
         self._twins[block], self._gaps[block] = twin, Block(f"gap_{block.key}", gap_between(block, twin))
         symbol = Rich(block.symbol)
         return [
-            Card(book.copy_of(block), symbol, words("check.live")),
+            Card(book.mirror(block), symbol, words("check.live")),
             Card(twin, symbol, words("check.as_built") if block.constant else "NumPy"),
             Card(self._gaps[block], "Δ", words("check.gap")),
         ]

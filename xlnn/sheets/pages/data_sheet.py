@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from xlnn.data.notes import worded
+from xlnn.expr.look import BY_CELL
 from xlnn.expr.node import Block, Stack
 from xlnn.expr.primitives import count_filled, differs, if_error, is_blank
 from xlnn.expr.text import first_case
@@ -13,10 +14,10 @@ from xlnn.project import Project
 from xlnn.sheets.guards.data_faults import data_faults, moved_column
 from xlnn.sheets.guards.status import Fault, show_status
 from xlnn.sheets.layout import theme
-from xlnn.sheets.layout.book import Sheet
 from xlnn.sheets.layout.column_layout import TEXT_CELLS, ColumnLayout, encoded_headings, label_width, validate
 from xlnn.sheets.layout.digits import USUAL, keep_readable
-from xlnn.training.run import EncodedData
+from xlnn.sheets.layout.sheet import Sheet
+from xlnn.training.encoded import EncodedData
 from xlnn.xlsx.model import Rich
 
 STATUS_ROW = 3
@@ -72,16 +73,14 @@ class DataSheet:
 
     def show_answers(self, predictor: Predictor) -> None:
         sheet, columns, words = self.sheet, self.columns, self.sheet.book.words
-        name = Scope("scored", overrides={"tile": "array"})
-        self.prediction = prediction = predictor.run(name, self.table.x)
+        self.prediction = prediction = predictor.run(Scope("scored", tile="array"), self.table.x)
         columns.gap()
         columns.title(words("training.final_pass"), "forward")
-        for block in name.blocks:
-            if block.essential or block is prediction.passes[-1].k:
-                columns.add_working(block)
+        for block in prediction.workings:
+            columns.add_working(block)
         self.actual: Block | None = None
         if prediction.class_number:
-            self.actual = Block("scored_actual", class_number(self.table.y), tile="cell")
+            self.actual = Block("scored_actual", class_number(self.table.y), look=BY_CELL)
             columns.add(prediction.class_number, [words("training.predicted_class")])
             columns.add(self.actual, [words("training.actual_class")])
             sheet.highlight(
@@ -112,6 +111,6 @@ def show_scaling(sheet: Sheet, encoding: Encoding, row: int, column: int, names:
             if name == "categories":
                 is_text = all(isinstance(label, str) for one in encoding.columns for label in one.categories or ())
                 style = theme.cells("constant", TEXT_CELLS * is_text)._replace(size=9, shrink=True)
-                sheet.put(block, row + at, column, style)
+                sheet.place(block, row + at, column, style)
             else:
-                keep_readable(sheet, sheet.put(block, row + at, column, number_format=USUAL.number_format))
+                keep_readable(sheet, sheet.place(block, row + at, column, number_format=USUAL.number_format))

@@ -12,10 +12,10 @@ import numpy as np
 
 from xlnn.expr.node import Block, Expr, Operand, Stack, lift
 from xlnn.expr.primitives import absolute, index, where
-from xlnn.nn.layers import unit_labels
-from xlnn.nn.network import Network
+from xlnn.nn.stages import INPUTS
+from xlnn.nn.tape import Pass
 from xlnn.sheets.layout import theme
-from xlnn.sheets.layout.book import Sheet
+from xlnn.sheets.layout.sheet import Sheet
 from xlnn.xlsx.model import Axis, Chart, Series
 
 MOST_UNITS = 5  # in a layer; a wider one shows its first three and its last
@@ -32,8 +32,11 @@ SIGNS: list[tuple[str, Callable[[Expr], Expr], str, float, str]] = [
 Spots = dict[int | None, tuple[float, float]]  # where each unit of a layer is drawn; None stands for the rest
 
 
-def draw_diagram(sheet: Sheet, network: Network, weights: Mapping[str, Block], row: int, column: int) -> None:
-    book, scope = sheet.book, weights["W_1"].scope
+def draw_diagram(sheet: Sheet, record: Pass, row: int, column: int) -> None:
+    if not record.neurons:
+        return
+    book, network, weights, scope = sheet.book, record.network, record.given, record.neurons[0].w.scope
+    labels = [INPUTS, *(stage.output_labels for stage in network.stages)]
     shown: list[list[int | None]] = [[*range(n)] if n <= MOST_UNITS else [0, 1, 2, None, n - 1] for n in network.widths]
     width, height = max(LAYER_PITCH * len(shown), 320), UNIT_PITCH * max(3, *map(len, shown))
     layers: list[Spots] = []
@@ -58,7 +61,7 @@ def draw_diagram(sheet: Sheet, network: Network, weights: Mapping[str, Block], r
             for line, (name, _, colour, points, dash) in zip(lines, SIGNS, strict=True)
         ]
         for at, (level, unit) in enumerate((level, unit) for level, layer in enumerate(layers) for unit in layer):
-            label = "⋮" if unit is None else theme.plain(unit_labels(network, level).format(unit + 1))
+            label = "⋮" if unit is None else theme.plain(labels[level].format(unit + 1))
             fill, rim = ("FFFFFF", "FFFFFF") if unit is None else ("DCE2EB", "55606E")
             node = Series(label, book.points(centres[at, 0]), book.points(centres[at, 1]), fill, outline=rim)
             series.append(node._replace(marker="circle", marker_size=UNIT_POINTS, labelled=True, in_legend=False))

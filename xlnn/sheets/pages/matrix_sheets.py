@@ -11,22 +11,23 @@ from xlnn.sheets.layout.flow import Card, Flow
 from xlnn.xlsx.model import Rich
 
 
-def show_matrices(book: Book, step: Step, digits: Digits) -> None:
-    """Call it before the step's own sheet is laid out, so that the matrices live here and are copied there."""
+def show_matrices(book: Book, step: Step, digits: Digits, elsewhere: list[Block]) -> list[Block]:
+    """Returns the blocks that live on these sheets: all but the settings and those that live `elsewhere`."""
     words = book.words
-    for block in step.given.values():
-        if block.role == "given" and block.name not in SETTINGS and block not in book.places:
-            sheet = book.sheet(block.name, theme.ROLES["given"].box)
-            flow = Flow(sheet, sheet.introduce(Rich(block.symbol), words("step.edit")) + 1, digits)
-            flow.band(words("step.given"), "given", [block])
-            flow.finish()
+    typed = [b for b in step.given.values() if b.look.role == "given" and b.name not in SETTINGS and b not in elsewhere]
+    for block in typed:
+        sheet = book.sheet(block.name, theme.ROLES["given"].box)
+        flow = Flow(sheet, sheet.introduce(Rich(block.symbol), words("step.edit")) + 1, digits)
+        flow.band(words("step.given"), "given", [block])
+        flow.finish()
     for block in step.computed:
-        sheet = book.sheet(block.name, theme.ROLES[block.role].ink)
+        sheet = book.sheet(block.name, theme.ROLES[block.look.role].ink)
         flow = Flow(sheet, sheet.introduce(Rich(equation(block)), words("step.matrix_about", name=block.name)), digits)
-        flow.band(words("step.result"), block.role, [block])
+        flow.band(words("step.result"), block.look.role, [block])
         flow.band(words("step.operands"), "carried", [_view(book, operand) for operand in operands(block.expr)])
         flow.finish()
+    return typed + step.computed
 
 
 def _view(book: Book, block: Block) -> Card:
-    return Card(book.copy_of(block), heading=Rich(block.symbol))
+    return Card(book.mirror(block), heading=Rich(block.symbol))

@@ -3,10 +3,9 @@
 From the left: the answers, the inputs, empty columns that take a paste that is too wide, and the workings.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
+from xlnn.expr.look import BY_CELL, GIVEN
 from xlnn.expr.node import Block, Expr, Operand, Part, Stack, lift
 from xlnn.expr.primitives import (
     added,
@@ -33,8 +32,8 @@ from xlnn.nn.scope import Scope
 from xlnn.project import Dataset
 from xlnn.sheets.guards.status import Fault, show_status
 from xlnn.sheets.layout import theme
-from xlnn.sheets.layout.book import Place, Sheet
 from xlnn.sheets.layout.column_layout import ColumnLayout, Heading, encoded_headings, label_width, validate
+from xlnn.sheets.layout.sheet import Place, Sheet
 from xlnn.sheets.pages.typed_rows import FILLED, TrainingRange, TypedRows
 from xlnn.xlsx.model import Style
 
@@ -48,25 +47,25 @@ QUIET = Style(colour=theme.FAINT, align="center")
 
 class PredictSheet:
     def __init__(self, sheet: Sheet, data: Dataset, predictor: Predictor, count: int, seen: TrainingRange) -> None:
-        """Call it once the predictor's encodings have their places."""
         self.sheet, self.book, self.words = sheet, sheet.book, sheet.book.words
         self.data, self.predictor = data, predictor
         self.count, self.spare = count, SPARE_COLUMNS + len(data.notes)
-        self.typed = Block("predict_input", _blank(count, len(data.inputs)), role="given", public=True)
+        self.typed = Block("predict_input", _blank(count, len(data.inputs)), look=GIVEN, public=True)
         # Cut and paste takes a formula's reference along with the cell. It leaves a longer range as it is, so each
         # input is picked from its row's range, which has an empty column at each end, by the column of its heading.
         self.rows = Block("predict_rows", Stack([_blank(count, 1), self.typed, _blank(count, self.spare)], 1))
         self.header = Block("predict_header", _blank(1, self.rows.shape[1]))
         cells = [index_in_row(self.rows, count_columns(self.header[:, : at + 2])) for at in range(len(data.inputs))]
         filled = where(equal(row_filled(self.rows), 0), "", row_filled(self.rows))
-        self.filled = Block("predict_filled", filled, tile="cell", repeatable=False)
+        self.filled = Block("predict_filled", filled, look=BY_CELL)
         unheaded = row_sums(if_error(1 - is_blank(self.rows), 1) * is_blank(self.header))
-        self.extra = Block("predict_extra", where(is_blank(self.filled), "", unheaded), tile="cell", repeatable=False)
+        self.extra = Block("predict_extra", where(is_blank(self.filled), "", unheaded), look=BY_CELL)
+        self.book.unrepeatable |= {self.filled, self.extra}  # they count cells, and an empty text is not an empty cell
         self.read = TypedRows(self.book, data.inputs, predictor.inputs, cells, self.filled, seen)
         self.ready = equal(self.read.first_unusable, ALL_USABLE)
-        self.name = Scope("typed", overrides={"tile": "cell"}, guard=lambda expr: where(self.ready, expr, ""))
-        self.prediction = predictor.run(self.name, self.read.encoded)
-        self.far = Block("predict_far", where(self.ready, self.read.first_far(), ""), tile="cell")
+        self.scope = Scope("typed", tile="cell", guard=lambda expr: where(self.ready, expr, ""))
+        self.prediction = predictor.run(self.scope, self.read.encoded)
+        self.far = Block("predict_far", where(self.ready, self.read.first_far(), ""), look=BY_CELL)
         self.copies: list[Block] = []  # of the workings, for the reader
 
     def show(self, title: str, faults: list[Fault]) -> None:
@@ -101,14 +100,13 @@ class PredictSheet:
         status = if_error(first_case([*faults, *cases], ""), words("predict.overwritten"))
         show_status(sheet, "predict_status", status_row, status)
 
-    def _copy(self, name: str, block: Block) -> Block:
+    def _copy(self, name: str, block: Block, public: bool = False) -> Block:
         """What the reader sees is a copy, so that typing over it can be told from the workings."""
-        self.copies.append(replace(block, name=name, expr=block, scope="", tile="cell"))
+        self.copies.append(Block(name, block, look=BY_CELL, public=public))
         return self.copies[-1]
 
     def _add_answer(self, columns: ColumnLayout) -> None:
-        data, answer = self.data, self._copy("predict_output", self.prediction.answer)
-        answer.public = True
+        data, answer = self.data, self._copy("predict_output", self.prediction.answer, public=True)
         columns.title(self.words("predict.answer"), "update")
         headings = [column.name for column in data.targets]
         if data.classes and len(headings) > 1:
@@ -120,16 +118,16 @@ class PredictSheet:
             columns.add(answer, headings, style, fit=[label_width(data.classes)])
 
     def _add_probabilities(self, columns: ColumnLayout) -> None:
-        classes, last = self.predictor.classes, self.prediction.passes[-1]
+        classes, last = self.predictor.classes, self.prediction.record.last
         if classes:
-            probabilities = last.layer.shape.activation in ("softmax", "sigmoid")
+            probabilities = last.tape.stage.activation_name in ("softmax", "sigmoid")
             pattern = self.words.pattern("predict.probability" if probabilities else "predict.score")
             headings = [sentence(pattern, label=label) for label in classes.columns()[-last.k.shape[1] :]]
             style = theme.cells("forward", "0.0%" if probabilities else "")
             columns.add(self._copy("predict_scores", last.k), headings, style)
 
     def _add_note(self, columns: ColumnLayout) -> None:
-        note = Block("predict_note", self._note(), tile="cell")
+        note = Block("predict_note", self._note(), look=BY_CELL)
         longest = max(theme.width_of(self.words("predict.far", column=column.name)) for column in self.data.inputs)
         look = Style(colour=theme.WRONG.colour, size=10, shrink=True)
         columns.add(note, [self.words("predict.note")], look, fit=[0.8 * min(longest, 65)])
@@ -137,7 +135,7 @@ class PredictSheet:
 
     def _add_inputs(self, columns: ColumnLayout) -> Block:
         for block, row in ((self.header, columns.header), (self.rows, columns.header + 1)):
-            self.book.places[block] = Place(self.sheet, row, columns.next)
+            self.book.add(block, Place(self.sheet, row, columns.next))
         columns.gap(1.5)
         columns.title(self.words("predict.inputs"), "given")
         names = columns.add_user_columns(self.typed, self.data.inputs)
@@ -161,7 +159,7 @@ class PredictSheet:
             columns.add(read.readings, [words("predict.reading", column=name) for name in names], QUIET)
         headings: list[Heading] = encoded_headings(inputs) if inputs else [*names]
         columns.add_numbers(read.encoded, headings, QUIET)
-        for block in self.name.blocks:
+        for block in self.scope.blocks:
             if block is self.prediction.class_number:
                 columns.add(block, [words("training.predicted_class")], QUIET)
             elif block is self.prediction.answer:

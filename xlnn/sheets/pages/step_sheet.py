@@ -1,20 +1,22 @@
 """The sheet that shows one whole step."""
 
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import NamedTuple
 
+from xlnn.expr.look import Look
 from xlnn.expr.node import Block, Expr
 from xlnn.expr.primitives import added, column_sums, equal, if_error, total
 from xlnn.expr.text import first_case, sentence
 from xlnn.language import Words
-from xlnn.nn.activations import ACTIVATIONS
-from xlnn.nn.layers import Pass
 from xlnn.nn.network import Network
 from xlnn.nn.scope import Scope
 from xlnn.nn.step import Step, loss_at
+from xlnn.nn.tape import Pass
 from xlnn.sheets.layout import theme
-from xlnn.sheets.layout.book import Book, Sheet
+from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.digits import Digits, digits_for
 from xlnn.sheets.layout.flow import Flow
+from xlnn.sheets.layout.sheet import Sheet
 from xlnn.sheets.pages.diagram import draw_diagram
 
 BANDS = ("given", "forward", "backward", "update")
@@ -22,22 +24,26 @@ STATUS_ROW = 3
 NO_CHANGE = 1e-12  # of the loss, relative
 
 
-@dataclass(frozen=True)
-class Aftermath:
+class AfterStep(NamedTuple):
     """The forward pass again, with the new weights."""
 
-    passes: list[Pass]
+    record: Pass
     loss: Block
-    workings: list[Block]
+
+    @property
+    def workings(self) -> list[Block]:
+        return list(self.record.stage_of)
 
 
 def summary_of(network: Network, words: Words) -> str:
     """One line that says what the network is."""
-    *hidden, output = (ACTIVATIONS[layer.activation].title for layer in network.layers)
-    activations = dict.fromkeys(hidden + [output] * (output != "linear"))
+    others = [words(f"layers.{stage.layer.type}") for stage in network.all_stages if stage.layer.type != "dense"]
+    activations = [stage.activation.title for stage in network.all_stages if stage.activation_name != "linear"]
     optimizer = words(f"step.{network.optimizer}_title")
     loss = words(f"step.{network.loss}_{network.reduction}")
-    return " · ".join([words("step.network", shape=network.shape), *activations, loss, optimizer])
+    return " · ".join(
+        [words("step.network", shape=network.shape), *dict.fromkeys(others + activations), loss, optimizer]
+    )
 
 
 def step_digits(book: Book, step: Step) -> Digits:
@@ -48,24 +54,24 @@ def band_title(words: Words, role: str) -> str:
     return f"{BANDS.index(role) + 1}  {words(f'step.{role}')}"
 
 
-def show_step(sheet: Sheet, step: Step, top: int, digits: Digits) -> Aftermath:
-    """Lays the step out from row `top`, with a live remark in the row above. Its `workings` still need a place."""
+def show_step(sheet: Sheet, step: Step, top: int, digits: Digits, elsewhere: list[Block]) -> AfterStep:
+    """Lays the step out from row `top`, with a live remark in the row above. The workings still need a place."""
     scope = step.loss.scope
-    name = Scope(scope, public=not scope, suffix="_new", mark="new")
-    passes, loss = loss_at(name, step.network, step.final)
-    loss.role, loss.caption, loss.public = "update", "step.loss_after", step.loss.public
-    after = Aftermath(passes, loss, name.blocks[:-1])
+    record, loss = loss_at(Scope(scope, public=not scope, suffix="_new", mark="new"), step.network, step.final)
+    after = AfterStep(record, replace(loss, look=Look("update", "step.loss_after"), public=step.loss.public))
 
-    flow = Flow(sheet, top, digits)
-    show_bands(flow, sorted(step.given.values(), key=lambda block: block.role != "given"), [*step.computed, loss])
+    flow = Flow(sheet, top, digits, mirrored=set(elsewhere))
+    show_bands(
+        flow, sorted(step.given.values(), key=lambda block: block.look.role != "given"), [*step.computed, after.loss]
+    )
     finish_with_diagram(flow, step, top)
-    sheet.put(Block("remark", _remark(sheet.book, step, after), scope=scope), top - 1, 1, theme.REMARK)
+    sheet.place(Block("remark", _remark(sheet.book, step, after), scope=scope), top - 1, 1, theme.REMARK)
     return after
 
 
 def show_bands(flow: Flow, given: list[Block], computed: list[Block]) -> None:
     for role in BANDS:
-        blocks = given if role == "given" else [block for block in computed if block.role == role]
+        blocks = given if role == "given" else [block for block in computed if block.look.role == role]
         flow.band(band_title(flow.sheet.book.words, role), role, blocks)
 
 
@@ -73,37 +79,33 @@ def finish_with_diagram(flow: Flow, step: Step, top: int) -> None:
     flow.finish()
     flow.sheet.page.zoom = theme.ZOOM
     flow.sheet.page.widths[flow.right + 1] = 1.5
-    draw_diagram(flow.sheet, step.network, step.given, top + 1, flow.right + 2)
+    draw_diagram(flow.sheet, step.record, top + 1, flow.right + 2)
 
 
-def _remark(book: Book, step: Step, after: Aftermath) -> Expr:
+def _remark(book: Book, step: Step, after: AfterStep) -> Expr:
     words = book.words
-    switching = [one for one in after.passes[:-1] if one.layer.activation.switches_off]
-    counts = [total(1 * equal(column_sums(one.k), 0)) for one in switching]
-    # In cells of their own, since twenty layers of them would make too long a formula.
-    dead = [
-        book.hide(Block(f"units_off_{one.layer.number}", count, scope=step.loss.scope))
-        for one, count in zip(switching, counts, strict=True)
-    ]
-    cases = [
-        (equal(count, one.k.shape[1]), words("step.all_dead" if len(step.passes) == 2 else "step.layer_dead", layer=n))
-        for one, count in zip(switching, dead, strict=True)
-        for n in [one.layer.number]
-    ]
+    dead: list[Expr] = []
+    remarks: list[tuple[Expr, Expr | str]] = []
+    for out in (out for out in after.record.outputs[:-1] if out.k.look.zero_is_off):
+        # In cells of their own, since twenty layers of them would make too long a formula.
+        label, count = out.tape.stage.label, total(1 * equal(column_sums(out.k), 0))
+        dead.append(book.hide(Block(f"units_off_{label}", count, scope=step.loss.scope)))
+        text = words("step.all_dead" if len(after.record.neurons) == 2 else "step.layer_dead", layer=label)
+        remarks.append((equal(dead[-1], out.k.shape[1]), text))
     change, noise = after.loss - step.loss, NO_CHANGE * (1 + step.loss)
-    cases.append((change > noise, words("step.loss_rose")))
-    remarks: list[tuple[Expr, Expr | str]] = list(cases)
+    remarks.append((change > noise, words("step.loss_rose")))
     if dead:
         remarks.append((added(dead) > 0, sentence(words.pattern("step.some_dead"), count=added(dead))))
     remarks.append((change + noise < 0, words("step.loss_fell")))
     return if_error(first_case(remarks, words("step.loss_same")), "")
 
 
-def show_workings(book: Book, steps: dict[str, Aftermath], digits: Digits) -> Flow:
+def show_workings(sheet: Sheet, steps: dict[str, AfterStep], digits: Digits) -> Flow:
     """The sheet with the forward pass after each step, under its title."""
-    words = book.words
-    sheet = book.sheet(words("step.workings_sheet"))
-    flow = Flow(sheet, sheet.introduce(words("step.workings_title"), words("step.workings_about")), digits)
+    words, losses = sheet.book.words, {after.loss for after in steps.values()}
+    flow = Flow(
+        sheet, sheet.introduce(words("step.workings_title"), words("step.workings_about")), digits, mirrored=losses
+    )
     for title, after in steps.items():
         flow.band(title, "forward", [*after.workings, after.loss])
     return flow

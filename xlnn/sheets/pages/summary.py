@@ -4,24 +4,24 @@ from collections.abc import Mapping
 from math import ceil
 
 from xlnn.expr.evaluate import as_text
+from xlnn.expr.look import CONSTANT, Look
 from xlnn.expr.node import Block, Expr, Stack
 from xlnn.expr.primitives import count_pairs, counting, equal, if_error, largest, position_of, total
 from xlnn.expr.text import first_case, starts_with
-from xlnn.language import Words
 from xlnn.nn.optimizers import SETTINGS
 from xlnn.nn.prediction import Predictor, class_scores, column_means, or_undefined, value_scores
 from xlnn.nn.step import Step
 from xlnn.project import Project
 from xlnn.sheets.guards.status import Fault, show_status
 from xlnn.sheets.layout import theme
-from xlnn.sheets.layout.book import Sheet
 from xlnn.sheets.layout.column_layout import label_width
 from xlnn.sheets.layout.digits import USUAL, keep_readable, units_format
 from xlnn.sheets.layout.flow import Flow
+from xlnn.sheets.layout.sheet import Sheet
 from xlnn.sheets.pages import summary_charts
 from xlnn.sheets.pages.data_sheet import DataSheet
 from xlnn.sheets.pages.step_sheet import summary_of
-from xlnn.training.run import curve_rows
+from xlnn.training.curve import curve_rows
 from xlnn.xlsx.model import Rich, Style
 
 STATUS_ROW, FIRST_ROW = 5, 8
@@ -30,16 +30,8 @@ COLUMN_WIDTH = 11.5
 WORSE = 1.5  # times the first loss: past it, training is diverging
 RISES = 1e-6
 NO_BETTER = 0.98  # of the baseline's error
+HEADLINE = ("accuracy_train", "accuracy_test", "rsq_train", "rsq_test")
 FORMATS = {"correct": "0", "accuracy": "0.0%", "rsq": "0.0000"}
-
-
-def liveness(project: Project, words: Words) -> str:
-    """Which steps are formulas, and what an edit changes."""
-    schedule = project.schedule
-    if not schedule.steps_done:
-        return words("summary.all_live", count=f"{schedule.steps:,}")
-    first, last = f"{schedule.steps_done + 1:,}", f"{schedule.last_step:,}"
-    return words("summary.partly_live", done=f"{schedule.steps_done:,}", first=first, last=last)
 
 
 class Summary:
@@ -51,21 +43,21 @@ class Summary:
         run = words("summary.run", steps=f"{schedule.last_step:,}", batch=schedule.batch_size, epochs=epochs)
         edits = words("summary.edits_partly" if schedule.steps_done else "summary.edits")
         sheet.introduce(
-            sheet.book.title, f"{summary_of(project.network, words)} · {run}", liveness(project, words), edits
+            sheet.book.title, f"{summary_of(project.network, words)} · {run}", schedule.liveness(words), edits
         )
         sheet.page.default_width, sheet.page.widths[1] = COLUMN_WIDTH, 30
         self.row, self.chart_column = FIRST_ROW, 6 if len(data.classes or ()) == CLASSES_BESIDE_CHARTS else 5
         sheet.page.zoom = theme.ZOOM
         self.results: list[Block] = []  # the scores and the losses
+        self.settings = [first.given[name] for name in SETTINGS if name in project.network.start]
         self._heading(words("summary.settings"), "given")
-        for name, symbol in SETTINGS.items():
-            if name in project.network.start:
-                sheet.accept_numbers(self.setting(Rich(f"{words(f'step.{name}')}  {symbol}"), first.given[name]))
+        for block in self.settings:
+            sheet.accept_numbers(self.setting(Rich(f"{words(block.look.caption)}  {block.symbol}"), block))
 
     def setting(self, label: str, block: Block) -> Block:
         self.sheet.write(self.row, 1, label)
         self.row += 1
-        return self.sheet.put(block, self.row - 1, 2)
+        return self.sheet.place(block, self.row - 1, 2)
 
     def show_results(self, rows: DataSheet, curve: Mapping[str, Block], weights: list[Block], shown: Predictor) -> Expr:
         """`shown` has the weights after the selected step. Returns how training went, in words."""
@@ -92,8 +84,12 @@ class Summary:
 
         losses = curve["train"]
         start, end = losses[0, 0], losses[losses.shape[0] - 1, 0]
-        cases = [(end > WORSE * start + RISES, words("summary.diverged")), (no_better, words("summary.no_better"))]
-        status = first_case([*cases, (end < start, words("summary.learned"))], words("summary.stalled"))
+        self.warnings = {
+            "summary.diverged": end > WORSE * start + RISES,
+            "summary.no_better": no_better,
+            "summary.stalled": end >= start,
+        }
+        status = first_case([(holds, words(key)) for key, holds in self.warnings.items()], words("summary.learned"))
         return if_error(status, words("summary.overflow"))
 
     def show_statuses(self, training: Expr, verdict: Expr, faults: list[Fault]) -> None:
@@ -118,7 +114,7 @@ class Summary:
         self._heading(words("summary.score"), "update", [words(f"summary.{use}") for use in data.uses])
         sheet.write(self.row, 1, words("summary.rows"))
         counts = {
-            use: sheet.put(Block(f"count_{use}", total(1 * table.is_in[use]), role="constant"), self.row, column)
+            use: sheet.place(Block(f"count_{use}", total(1 * table.is_in[use]), look=CONSTANT), self.row, column)
             for column, use in enumerate(data.uses, 2)
         }
         book, predicted = sheet.book, rows.prediction
@@ -147,13 +143,14 @@ class Summary:
                 block = Block(
                     f"{key}_{use}",
                     or_undefined(scores[use][key]),
-                    role="carried" if baseline else "update",
+                    look=Look("carried" if baseline else "update"),
                     public=True,
                 )
                 number_format = FORMATS.get("accuracy" if baseline and data.classes else key)
-                style = theme.cells(block.role, number_format or units_format(data.targets))._replace(shrink=True)
-                placed[block.name] = sheet.put(block, row, column, style)
+                style = theme.cells(block.look.role, number_format or units_format(data.targets))._replace(shrink=True)
+                placed[block.name] = sheet.place(block, row, column, style)
         self.results += placed.values()
+        self.headline = [placed[name] for name in HEADLINE if name in placed]
         self.row += 1 + len(scores["train"])
         if data.classes:
             return (placed["accuracy_train"] <= placed["baseline_train"]) * (placed["baseline_train"] < 1)
@@ -176,7 +173,9 @@ class Summary:
         counts = count_pairs(
             rows.actual, actual, rows.prediction.class_number, predicted, rows.table.use, rows.table.words[use]
         )
-        matrix = sheet.put(Block("confusion", counts, role="constant", tile="cell", public=True), self.row + 1, 2)
+        matrix = sheet.place(
+            Block("confusion", counts, look=Look("constant", tile="cell"), public=True), self.row + 1, 2
+        )
         self.results.append(matrix)
         diagonal = [matrix[at, at] for at in range(len(labels))]
         sheet.highlight(
@@ -195,7 +194,7 @@ class Summary:
         self.sheet.write(self.row, 1, note, theme.CAPTION._replace(wrap=True))
         self.sheet.page.heights[self.row] = 38
         for column, block in enumerate(curve.values(), 2):
-            self.sheet.put(block, self.row, column, number_format="" if block.constant else "0.000000")
+            self.sheet.place(block, self.row, column, number_format="" if block.constant else "0.000000")
             if not block.constant:
                 self.results.append(block)
                 keep_readable(self.sheet, block)

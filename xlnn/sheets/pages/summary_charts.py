@@ -7,15 +7,17 @@ import numpy as np
 
 from xlnn.columns import Array, Column
 from xlnn.expr.evaluate import as_text
+from xlnn.expr.look import BY_CELL
 from xlnn.expr.node import Block, Expr, lift
 from xlnn.expr.primitives import equal, index_rows, where
 from xlnn.nn.prediction import Prediction, Predictor
 from xlnn.nn.scope import Scope
 from xlnn.project import Dataset, side_by_side
 from xlnn.sheets.layout import theme
-from xlnn.sheets.layout.book import Book, Sheet
+from xlnn.sheets.layout.book import Book
+from xlnn.sheets.layout.sheet import Sheet
 from xlnn.sheets.pages.data_sheet import DataSheet
-from xlnn.training.run import spread
+from xlnn.training.curve import spread
 from xlnn.xlsx.model import Axis, Chart, Series
 
 SIZE = (470, 340)
@@ -130,7 +132,7 @@ def _draw_curve(sheet: Sheet, rows: DataSheet, predictor: Predictor, row: int, c
     grid, prediction = _over(book, predictor, np.linspace(np.nanmin(values), np.nanmax(values), CURVE_POINTS)[:, None])
     fitted, actual, title = prediction.answer[:, 0], rows.table.raw_targets[:, 0], data.targets[0].name
     if data.classes:  # the last class's output, over its 0s and 1s
-        outputs, last = prediction.passes[-1].k, rows.table.y.shape[1] - 1
+        outputs, last = prediction.record.last.k, rows.table.y.shape[1] - 1
         fitted, actual = outputs[:, last], rows.table.y[:, last]
         title = words("predict.probability", label=as_text(data.classes[-1]))
     x, y = _sample(rows, "picture_points", _complete_rows(data), [rows.table.raw_inputs, actual])
@@ -149,13 +151,9 @@ def _over(book: Book, predictor: Predictor, points: Array) -> tuple[Block, Predi
     """The network's answers at fixed points in the user's units."""
     grid = book.hide(Block("picture_grid", lift(points)))
     x = book.hide(Block("picture_X", predictor.inputs.encode(grid.columns()))) if predictor.inputs else grid
-    name = Scope("picture", overrides={"tile": "array"})
-    prediction = predictor.run(name, x)
-    for block in name.blocks:
-        if block.essential or block in (prediction.passes[-1].k, prediction.class_number):
-            book.hide(block)
-    if not prediction.class_number:
-        book.hide(prediction.answer)
+    prediction = predictor.run(Scope("picture", tile="array"), x)
+    for block in (*prediction.workings, prediction.class_number or prediction.answer):
+        book.hide(block)
     return grid, prediction
 
 
@@ -163,7 +161,9 @@ def _sample(rows: DataSheet, name: str, positions: Array, columns: list[Expr]) -
     """The same evenly spread rows of each column."""
     book = rows.sheet.book
     _, picks = map(book.hide, rows.table.follow(name, spread(positions, MOST_POINTS)))
-    return [book.hide(Block(f"{name}_{at}", index_rows(cells, picks), tile="cell")) for at, cells in enumerate(columns)]
+    return [
+        book.hide(Block(f"{name}_{at}", index_rows(cells, picks), look=BY_CELL)) for at, cells in enumerate(columns)
+    ]
 
 
 def _complete_rows(data: Dataset) -> Array:

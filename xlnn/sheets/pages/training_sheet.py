@@ -1,21 +1,25 @@
 """The Training sheet, with the batches that feed it and the loss curve that samples it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from xlnn.columns import Array
 from xlnn.expr.evaluate import repeat
+from xlnn.expr.look import CONSTANT, Look
 from xlnn.expr.node import Block, Expr, Stack, column_of, lift
-from xlnn.expr.primitives import counting, index_rows, modulo, position_of
+from xlnn.expr.primitives import counting, index_rows, position_of
 from xlnn.nn.scope import Scope
-from xlnn.nn.step import Step, loss_at
+from xlnn.nn.step import Step
 from xlnn.project import Project
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.bands import Bands
-from xlnn.sheets.layout.book import Place, Sheet
 from xlnn.sheets.layout.digits import USUAL, keep_readable
-from xlnn.training.run import LAYERS_IN_ONE_FORMULA, CompactStep, EncodedData, checkpoints, curve_rows
+from xlnn.sheets.layout.sheet import Place, Sheet
+from xlnn.training.curve import checkpoints, curve_pass, curve_rows
+from xlnn.training.encoded import EncodedData
+from xlnn.training.run import CompactStep
 from xlnn.xlsx.model import Rich
 
 Rows = dict[str, Expr]  # X and Y
@@ -36,12 +40,12 @@ class Batches:
         numbers, picks = self.table.follow(f"rows_{name}", positions)
         for key, block in (("row", numbers), ("position", picks)):
             sheet.write(self.row + 1, self.column, words(f"training.{key}"), theme.COLUMN_LABEL)
-            sheet.put(block, top, self.column)
+            sheet.place(block, top, self.column)
             self.column += 1
         rows: Rows = {}
         for key, matrix in (("X", self.table.x), ("Y", self.table.y)):
-            block = Block(f"rows_{name}_{key}", index_rows(matrix, picks), role="carried", tile="row")
-            rows[key] = sheet.put(block, top, self.column, number_format=USUAL.number_format)
+            block = Block(f"rows_{name}_{key}", index_rows(matrix, picks), look=Look("carried", tile="row"))
+            rows[key] = sheet.place(block, top, self.column, number_format=USUAL.number_format)
             keep_readable(sheet, block)
             for at in range(block.shape[1]):
                 sheet.write(self.row + 1, self.column + at, Rich(f"{key.lower()}_[{at + 1}]"), theme.COLUMN_LABEL)
@@ -51,12 +55,10 @@ class Batches:
 
 
 def training_rows(project: Project, batches: Batches) -> Rows:
-    """The rows of all live steps, so that each batch is a run of them. They go round once, and a batch further."""
-    schedule, train = project.schedule, project.data.train
+    """The rows of all live steps, in such an order that each batch is one range."""
     if project.whole_batch:
         return {"X": batches.table.x, "Y": batches.table.y}
-    count = min(schedule.steps * schedule.batch_size, len(train) + schedule.batch_size - 1)
-    return batches.gather("batches", train.take(np.arange(count) + schedule.next_row, mode="wrap"))
+    return batches.gather("batches", project.batch_order[: project.schedule.steps * project.schedule.batch_size])
 
 
 class TrainingSheet:
@@ -82,12 +84,11 @@ class TrainingSheet:
         )
         sheet.write(self.bands.top, 2, words("training.start"), theme.REMARK)
         for name, new in self.updates.items():
-            book.places[given[name]] = self.bands.reading(new, steps, slides=True)
-        firsts = (steps * schedule.batch_size % len(project.data.train))[:, None]
+            book.add(given[name], self.bands.reading(new, steps, slides=True))
         for key, matrix in rows.items():
             assert isinstance(matrix, Block)
             place = book.places[matrix]
-            book.places[given[key]] = Place(place.sheet, place.top + firsts, place.left)
+            book.add(given[key], Place(place.sheet, place.top + project.batch_start(steps)[:, None], place.left))
 
     def after(self, name: str, steps: int) -> Expr:
         """A parameter after so many live steps."""
@@ -97,8 +98,7 @@ class TrainingSheet:
 
     def band(self, position: int) -> list[Block]:
         """The blocks of one live step, counted from 0, as expressions over the cells that they read."""
-        schedule = self.project.schedule
-        start = position * schedule.batch_size % len(self.project.data.train)
+        schedule, start = self.project.schedule, self.project.batch_start(position)
 
         def source(name: str) -> Expr:
             if name in self.rows:
@@ -108,16 +108,16 @@ class TrainingSheet:
         again = CompactStep(self.project, source, f"band{position + 1}", schedule.steps_done + position + 1)
         for block, repeated in zip([again.number, *again.kept], [self.run.number, *self.run.kept], strict=True):
             area = self.book.area(self.bands.in_band(repeated, position + 1))
-            self.book.places[block] = Place(self.bands.sheet, area.top, area.left)
+            self.book.add(block, Place(self.bands.sheet, area.top, area.left))
         return again.kept
 
     def before(self, name: str, step: Expr) -> Expr:
-        """An input of the step with a given number, to be filled a row at a time."""
+        """An input of the step with a given number."""
         schedule, model = self.project.schedule, self.first.given[name]
         if name == "step_number":
             return step
         if name in self.rows:
-            done = modulo((step - (schedule.steps_done + 1)) * schedule.batch_size, len(self.project.data.train))
+            done = self.project.batch_start(step - (schedule.steps_done + 1))
             return index_rows(self.rows[name], done + counting(model.shape[0]))
         if name not in self.updates:
             return model
@@ -129,16 +129,14 @@ def loss_curve(sheet: Sheet, training: TrainingSheet, samples: Mapping[str, Rows
     """Lays out a forward pass at each checkpoint. Returns the columns of the curve, which still need a place."""
     book, project, words = sheet.book, training.project, sheet.book.words
     marks = np.array(checkpoints(project.schedule.steps))
-    name = Scope("curve")
-    weights = {key: name(key, training.first.given[key]) for key in project.network.parameter_names}
+    weights = {name: Block(name, training.first.given[name], scope="curve") for name in project.network.parameters}
     trained = {weights[key]: new for key, new in training.updates.items() if key in weights}
     kept, losses = [], {}
     for use, rows in samples.items():
-        scope = Scope(f"curve_{use}", overrides={"tile": "array"})
-        passes, losses[use] = loss_at(scope, project.network, weights | {key: scope(key, rows[key]) for key in rows})
-        skipped = {one.z for one in passes[:-1] if one.layer.number % LAYERS_IN_ONE_FORMULA}
-        losses[use].symbol = f"J_[{words(f'training.{use}')}]"
-        kept += [losses[use], *(block for block in scope.blocks if block.essential and block not in skipped)]
+        scope = Scope(f"curve_{use}", tile="array")
+        loss, workings = curve_pass(scope, project.network, weights | {key: scope.add(key, rows[key]) for key in rows})
+        losses[use] = replace(loss, symbol=f"J_[{words(f'training.{use}')}]")
+        kept += [losses[use], *workings]
 
     def compute() -> dict[Block, Array]:
         feeds = {
@@ -147,17 +145,19 @@ def loss_curve(sheet: Sheet, training: TrainingSheet, samples: Mapping[str, Rows
         return repeat(kept, range(len(marks)), book.values, feeds, {})
 
     row = sheet.introduce(words("training.curve_title"), words("training.curve_about"))
-    bands = Bands(sheet, row, name("step_number", lift(0)), project.schedule.steps_done + marks, kept, compute)
+    bands = Bands(
+        sheet, row, Block("step_number", lift(0), scope="curve"), project.schedule.steps_done + marks, kept, compute
+    )
     for weight, new in trained.items():
-        book.places[weight] = training.bands.reading(new, marks)
+        book.add(weight, training.bands.reading(new, marks))
 
     earlier = np.array(project.schedule.earlier_losses).reshape(-1, 1 + len(samples))
     steps = column_of([*earlier[:, 0], *(project.schedule.steps_done + marks)])
-    curve = {"step": Block("loss_steps", steps, role="constant", public=True)}
+    curve = {"step": Block("loss_steps", steps, look=CONSTANT, public=True)}
     for column, (use, loss) in enumerate(losses.items(), 1):
         live = [bands.in_band(loss, at + 1) for at in range(len(marks))]
         history = Stack([*earlier[:, column].tolist(), *live], 0)
-        curve[use] = Block("loss_history" + "_test" * (use == "test"), history, role="forward", public=True)
+        curve[use] = Block("loss_history" + "_test" * (use == "test"), history, look=Look("forward"), public=True)
     return curve
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from xlnn.columns import Column
 from xlnn.data.missing import MISSING, MISSING_AMONG_NUMBERS
+from xlnn.expr.look import BY_CELL
 from xlnn.expr.node import Block, Expr, Operand, Stack, lift
 from xlnn.expr.primitives import (
     absolute,
@@ -86,8 +87,8 @@ class TypedRows:
         else:
             scaled = [_scaled(encoding, cell, at) for at, cell in enumerate(cells)]
             parts = [self._guarded(where(is_number(cell), one, "")) for cell, one in zip(cells, scaled, strict=True)]
-        self.encoded = Block("predict_X", Stack(parts, 1), tile="cell")
-        self.first_unusable = Block("predict_unusable", self._guarded(first_true(is_blank(self.encoded))), tile="cell")
+        self.encoded = Block("predict_X", Stack(parts, 1), look=BY_CELL)
+        self.first_unusable = Block("predict_unusable", self._guarded(first_true(is_blank(self.encoded))), look=BY_CELL)
 
     def first_far(self) -> Expr:
         """The position of the first input that is far outside the training range, or 0."""
@@ -110,11 +111,11 @@ class TypedRows:
             for at, cell in enumerate(cells)
         }
         if with_labels := [at for at, column in enumerate(encoding.columns) if column.categories]:
-            known = book.hide(Block("category_values", value_of(tidied(encoding.categories)), tile="cell"))
+            known = book.hide(Block("category_values", value_of(tidied(encoding.categories)), look=BY_CELL))
             texts = Block(
-                "predict_texts", Stack([self._guarded(tidied(cells[at])) for at in with_labels], 1), tile="cell"
+                "predict_texts", Stack([self._guarded(tidied(cells[at])) for at in with_labels], 1), look=BY_CELL
             )
-            values = Block("predict_values", value_of(texts), tile="cell")
+            values = Block("predict_values", value_of(texts), look=BY_CELL)
             self.labels = [texts, values]
             for at, text, value in zip(with_labels, texts.columns(), values.columns(), strict=True):
                 # Text that is a category wins. Otherwise one category alone must have the cell's value, as 020 has 20.
@@ -122,7 +123,7 @@ class TypedRows:
                 alike = same_label(value, known[:, encoding.starts[at] : encoding.starts[at + 1]])
                 cases = [(exact > 0, exact), (equal(row_sums(1 * alike), 1), first_true(alike))]
                 readings[at] = first_case(cases, otherwise(at, is_listed(text, missing[0, 1])))
-        return Block("predict_readings", Stack(map(self._guarded, readings.values()), 1), tile="cell")
+        return Block("predict_readings", Stack(map(self._guarded, readings.values()), 1), look=BY_CELL)
 
     def _encode(self, encoding: Encoding, reading: Expr, at: int) -> list[Expr]:
         parts = []

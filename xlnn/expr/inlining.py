@@ -1,0 +1,26 @@
+"""Which blocks get cells where space is short. The others are printed inside the formulas that read them."""
+
+from collections.abc import Container, Iterable
+
+from xlnn.expr.formula import arguments_in
+from xlnn.expr.node import Apply, Block, Expr
+
+MOST_TERMS = 32  # in a block that is printed inline
+
+
+def needing_cells(blocks: Iterable[Block], wanted: Container[Block]) -> list[Block]:
+    """The wanted blocks, and those that are too long to inline: Z*(Z>0) doubles a formula with every layer."""
+    inline: dict[Expr, int] = {}
+
+    def terms(expr: Expr) -> int:
+        if not isinstance(expr, Apply):
+            return inline.get(expr, 1) if isinstance(expr, Block) else sum(map(terms, expr.args)) or 1
+        return 1 + sum(terms(expr.args[i]) for i in arguments_in(expr.primitive.formula or str(expr.primitive.cell)))
+
+    kept = []
+    for block in blocks:
+        if block in wanted or (count := terms(block.expr)) > MOST_TERMS:
+            kept.append(block)
+        else:
+            inline[block] = count
+    return kept

@@ -1,0 +1,113 @@
+"""Layers at their places in a network: numbered, with their defaults filled in and their shapes known."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
+
+import msgspec
+
+from xlnn import limits
+from xlnn.errors import XlnnError, suggest
+from xlnn.nn.activations import ACTIVATIONS, NEGATIVE_SLOPE, Activation
+from xlnn.nn.layer import Defaults, Layer, Parameter, SampleShape
+
+# Patterns for the labels of rows and columns. A sheet may put the user's own names in place of the last three.
+SAMPLES, INPUTS, OUTPUTS, TARGETS = "{}", "x_[{}]", "o_[{}]", "y_[{}]"
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    layer: Layer
+    label: str  # in names and symbols: "2" for the second layer, "r1" for the first that holds others
+    inputs: SampleShape
+    input_labels: str
+    is_output: bool
+    is_only_hidden: bool  # its symbols then need no subscript
+    inner: tuple["Stage", ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.layer.type} {self.label}" if self.layer.inner else f"layer {self.label}"
+
+    @property
+    def outputs(self) -> SampleShape:
+        return self.layer.output_shape(self.inputs)
+
+    @cached_property
+    def parameters(self) -> list[Parameter]:
+        return [replace(parameter, label=self.label) for parameter in self.layer.parameters(self.inputs)]
+
+    @property
+    def has_weights(self) -> bool:
+        return any(parameter.is_weight for parameter in self.parameters)
+
+    @cached_property
+    def output_labels(self) -> str:
+        """A layer without weights leaves each column what it was."""
+        if self.is_output or not self.has_weights:
+            return OUTPUTS if self.is_output else self.input_labels
+        return "h_[{}]" if self.is_only_hidden else f"h_[{self.label},{{}}]"
+
+    @property
+    def activation_name(self) -> str:
+        return getattr(self.layer, "activation", "linear")
+
+    @property
+    def activation(self) -> Activation:
+        return ACTIVATIONS[self.activation_name]
+
+    @property
+    def negative_slope(self) -> float:
+        return getattr(self.layer, "negative_slope", NEGATIVE_SLOPE)
+
+
+def arrange(layers: Sequence[Layer], inputs: SampleShape, targets: Defaults) -> tuple[Stage, ...]:
+    numbers, holders, everything = count(1), count(1), list(every_layer(layers))
+    limits.require(sum(not layer.inner for layer in everything), limits.LAYERS, "layers", "Use fewer.")
+
+    def in_a_row(row: Sequence[Layer], shape: SampleShape, labels: str, end: Defaults) -> tuple[Stage, ...]:
+        stages: list[Stage] = []
+        for layer in row:
+            is_last = len(stages) == len(row) - 1
+            label, is_output = f"r{next(holders)}" if layer.inner else str(next(numbers)), is_last and row is layers
+            stage = Stage(layer, label, shape, labels, is_output, len(everything) == 2 and not is_output)
+            if inner := in_a_row(layer.inner, shape, labels, Defaults(shape[-1:])):
+                layer = msgspec.structs.replace(layer, layers=[held.layer for held in inner])
+            stage = replace(stage, inner=inner)
+            stages.append(_checked(replace(stage, layer=layer.completed(stage, end if is_last else Defaults()))))
+            shape, labels = stages[-1].outputs, stages[-1].output_labels
+        return tuple(stages)
+
+    return in_a_row(layers, inputs, INPUTS, targets)
+
+
+def _checked(stage: Stage) -> Stage:
+    limits.require(stage.outputs[-1], limits.UNITS, f"units in {stage}", "Use a narrower layer.")
+    if (name := stage.activation_name) not in ACTIVATIONS:
+        raise XlnnError(f"Unknown activation {name!r} in {stage}. {suggest(name, ACTIVATIONS)}")
+    if stage.activation.slope is None and not stage.is_output:
+        raise XlnnError(f"{str(stage).capitalize()} is hidden, and {name} is for the output layer only.")
+    if not abs(stage.negative_slope) < 1e6:
+        raise XlnnError(f"negative_slope of {stage} is {stage.negative_slope}. Give a small number, such as 0.01.")
+    return stage
+
+
+def every_layer(layers: Sequence[Layer]) -> Iterator[Layer]:
+    for layer in layers:
+        yield from every_layer(layer.inner)
+        yield layer
+
+
+def every_stage(stages: Sequence[Stage]) -> Iterator[Stage]:
+    """In the order in which their outputs are worked out, so a residual comes after its own layers."""
+    for stage in stages:
+        yield from every_stage(stage.inner)
+        yield stage
+
+
+def map_layers(layers: Sequence[Layer], change: Callable[[Layer], Layer]) -> list[Layer]:
+    """Changes each layer, in the order of `every_layer`."""
+    return [
+        change(msgspec.structs.replace(layer, layers=map_layers(layer.inner, change)) if layer.inner else layer)
+        for layer in layers
+    ]
