@@ -1,9 +1,12 @@
 """Seeded random networks, as network files."""
 
+import msgspec
 import numpy as np
 
 from xlnn.nn.activations import ACTIVATIONS
+from xlnn.nn.layers import layer_types
 from xlnn.nn.optimizers import OPTIMIZERS
+from xlnn.project.describe import with_numbers
 from xlnn.project.resolve import resolve
 from xlnn.project.schema import Spec, validated
 
@@ -37,6 +40,34 @@ def random_spec(seed, **training):
             **training,
         },
     }
+
+
+def mixed_spec(seed, **training):
+    """Every type of layer takes its turn as the first and as the last, nested or not. No type needs code here."""
+    random, types = np.random.default_rng(seed), list(layer_types().items())
+    width, samples, others = int(random.integers(3, 6)), int(random.integers(1, 5)), random_spec(seed, **training)
+
+    def table(choice, depth):
+        name, kind = types[choice % len(types)]
+        fields, layer = kind.__struct_fields__, {"type": name}
+        if "layers" in fields:
+            if depth > 1:
+                return table(0, depth)
+            layer["layers"] = [table(random.integers(9), depth + 1) for _ in range(random.integers(1, 3))]
+        if "activation" in fields and random.random() < 0.8:
+            layer["activation"] = str(random.choice(HIDDEN))
+        return layer | ({"units": width} if "units" in fields else {})
+
+    choices = [seed, *random.integers(9, size=random.integers(3)), seed // len(types)][: 1 if seed % 10 == 9 else None]
+    layers = [table(choice, 0) for choice in choices]
+    others["training"]["loss"] = "squared_error"
+    if "activation" in layers[-1] and seed % 2:
+        layers[-1]["activation"], others["training"]["loss"] = "softmax", "cross_entropy"
+    data = {"X": random.normal(size=(samples, width)), "Y": random.random((samples, width))}
+    spec = others | {"data": data, "layers": layers}
+    network = resolve(validated(spec, Spec, "test")).network
+    numbers = {name: random.normal(size=parameter.shape) for name, parameter in network.parameters.items()}
+    return spec | {"layers": msgspec.to_builtins(with_numbers(network, numbers))}
 
 
 def network_and_inputs(spec):

@@ -14,6 +14,7 @@ from xlnn.nn.scope import Scope
 from xlnn.nn.step import Step, loss_at
 
 NUDGE = 1e-5
+SMALLEST_SOUND_NUDGE = 1e-9  # a network that needs a smaller one magnifies rounding as much as the nudge
 RELATIVE_ERROR = 1e-6
 ROUNDING = 1e-14  # of the numbers that J is made from
 GOLDEN_RATIO = 0.6180339887498949
@@ -26,6 +27,7 @@ class GradientCheck:
     results: list[Block]  # h, the measured slope, the gradients' slope and the tolerance
     agrees: Expr
     crosses_kink: Expr
+    too_steep: Expr
 
 
 def gradient_check(step: Step) -> GradientCheck:
@@ -61,7 +63,8 @@ def gradient_check(step: Step) -> GradientCheck:
         total(1 * differs(1 * (up > 0), 1 * (down > 0))) for up, down in zip(above.kinks, below.kinks, strict=True)
     ]
     nudged, agrees = [above.scope.blocks, below.scope.blocks], absolute(measured - claimed) <= tolerance
-    return GradientCheck([*directions.values()], nudged, [h, measured, claimed, tolerance], agrees, added(flips) > 0)
+    results = [h, measured, claimed, tolerance]
+    return GradientCheck([*directions.values()], nudged, results, agrees, added(flips) > 0, h < SMALLEST_SOUND_NUDGE)
 
 
 def _logits(step: Step) -> float:

@@ -51,7 +51,15 @@ class Defaults(NamedTuple):
     probabilities: bool = False  # it is the output layer of a classifier
 
 
-class Layer(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+class Layer(
+    msgspec.Struct,
+    frozen=True,
+    kw_only=True,
+    forbid_unknown_fields=True,
+    omit_defaults=True,
+    tag_field="type",
+    tag=False,
+):
     """A subclass is also its table in the network file, with its tag as the `type`."""
 
     state: dict[str, Any] = {}  # the optimizer's, as `xlnn export` writes it

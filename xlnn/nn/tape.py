@@ -117,7 +117,7 @@ class Tape:
 
         return self._finish(k, k, self._sums(k, k)), named
 
-    def activate(self, value: Expr) -> tuple[LayerOutput, Callable[[Expr], Block]]:
+    def activate(self, value: Expr, caption: str = "step.sums") -> tuple[LayerOutput, Callable[[Expr], Block]]:
         """Ends a layer with Z and its activation K. The rule that is returned turns ∂J/∂K into ∂J/∂Z.
 
         The loss is differentiated together with the output's activation, so there the rule is handed ∂J/∂Z itself.
@@ -125,7 +125,7 @@ class Tape:
         stage, activation = self.stage, self.stage.activation
         if stage.is_output and stage.activation_name == "linear":
             return self.output(value)
-        z = z_max = self.add(f"Z_{self._tag}", value, f"Z{self._subscript}", keep=True, caption="step.sums")
+        z = z_max = self.add(f"Z_{self._tag}", value, f"Z{self._subscript}", keep=True, caption=caption)
         if activation.slope is None:
             look = {"caption": "step.row_max", "axes": (SAMPLES, ""), "guards_overflow": True}
             z_max = self.add("Z_max", row_max(z), "Z_[max]", keep=True, **look)

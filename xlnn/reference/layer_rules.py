@@ -112,3 +112,35 @@ def dense(layer: Any, x: Array, walk: Walk, n: str, name: str) -> tuple[Array, B
         return delta @ w.swapaxes(-1, -2)
 
     return k, backward
+
+
+def layer_norm(layer: Any, x: Array, walk: Walk, n: str, name: str) -> tuple[Array, Backward]:
+    gain, observe = walk.given[f"gain_{n}"], walk.observe
+    mean = observe(f"mean_{n}", x.mean(axis=-1, keepdims=True))
+    spread = observe(f"spread_{n}", np.sqrt(((x - mean) ** 2).mean(axis=-1, keepdims=True) + layer.epsilon))
+    normed = observe(f"normed_{n}", (x - mean) / spread)
+    k, observed = walk.output(normed * gain + walk.given[f"shift_{n}"], name)
+
+    def backward(grad: Array) -> Array:
+        grad = observed(grad)
+        walk.gradient(f"gain_{n}", _column_sums(grad * normed))
+        walk.gradient(f"shift_{n}", _column_sums(grad))
+        by_normed = observe(f"G_normed_{n}", grad * gain)
+        by_spread = -(by_normed * normed).sum(axis=-1, keepdims=True) / spread
+        by_mean = -by_normed.sum(axis=-1, keepdims=True) / spread
+        return observe(f"G_in_{n}", by_normed / spread + (by_mean + by_spread * normed) / x.shape[-1])
+
+    return k, backward
+
+
+def residual(layer: Any, x: Array, walk: Walk, n: str, name: str) -> tuple[Array, Backward]:
+    change, through_layers = walk.through(layer.layers, x)
+    k, to_sum = (
+        walk.output(x + change, name) if layer.activation == "linear" else walk.activate(layer, x + change, name)
+    )
+
+    def backward(grad: Array) -> Array:
+        grad = to_sum(grad)
+        return walk.observe(f"G_in_{n}", grad + through_layers(grad))
+
+    return k, backward

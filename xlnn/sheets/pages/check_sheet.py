@@ -60,10 +60,10 @@ def show_check(sheet: Sheet, step: Step, digits: Digits, faults: list[Fault], co
     _show_probe(flow, probe)
     flow.finish()
 
-    wrong_gradient, on_kink = (1 - probe.agrees) * (1 - probe.crosses_kink), (1 - probe.agrees) * probe.crosses_kink
+    doubts: dict[str, Operand] = {"kink": probe.crosses_kink, "too_steep": probe.too_steep, "wrong_gradient": 1}
     edited = (numpy.edited, words("check.edited"))
     tests: dict[str, list[tuple[Expr, Operand]]] = {
-        "gradient": [(wrong_gradient, words("check.wrong_gradient")), (on_kink, words("check.kink"))],
+        "gradient": [((1 - probe.agrees) * holds, words(f"check.{key}")) for key, holds in doubts.items()],
         "rules": [broken_rule(book, "rule", [*step.given.values(), *step.computed, *coverage.ruled]), *coverage.broken],
         "numpy": [edited, (numpy.differs * numpy.at_kink, words("check.tie")), (numpy.differs, words("check.differs"))],
     }

@@ -1,0 +1,48 @@
+"""Layer normalisation (Ba, Kiros and Hinton, 2016), as PyTorch's LayerNorm defines it. For x of N × n:
+
+μ = row sum(x) / n      s = √(row sum((x − μ)²) / n + ε)      N = (x − μ) / s      K = N ∘ gain + shift
+G_N = ∂J/∂K ∘ gain      ∂J/∂x = (G_N − row sum(G_N) / n − N ∘ row sum(G_N ∘ N) / n) / s
+"""
+
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from xlnn.expr.node import Expr, replaced
+from xlnn.expr.primitives import column_sums, row_sums, sqrt, square
+from xlnn.nn.layer import Backward, Layer, Parameter, SampleShape
+from xlnn.nn.tape import Tape
+
+
+class LayerNorm(Layer, frozen=True, tag="layer_norm"):
+    epsilon: Annotated[float, Meta(gt=0, le=1e6)] = 1e-5
+    gain: Any = None
+    shift: Any = None
+
+    def parameters(self, x: SampleShape) -> list[Parameter]:
+        return [Parameter("gain", (1, x[-1]), "layers.gain", 1.0), Parameter("shift", (1, x[-1]), "layers.shift", 0.0)]
+
+    def forward(self, x: Expr, tape: Tape) -> tuple[Expr, Backward]:
+        gain, shift, n = tape.parameters["gain"], tape.parameters["shift"], x.shape[1]
+        mean = tape.show("mean", row_sums(x, gain) / n, "μ", keep=True, caption="layers.mean")
+        squares = row_sums(square(x - mean), gain)
+        spread = tape.show("spread", sqrt(squares / n + self.epsilon), "s", keep=True, caption="layers.spread")
+        normed = tape.show("normed", (x - mean) / spread, "N", keep=True, caption="layers.normed")
+        out, named = tape.output(normed * gain + shift, "layers.rescaled")
+        tape.magnifies(gain / square(spread))  # squared, since a row that is nearly constant here often is again later
+        tape.mistake(spread, "layers.mistake_root", squares / n)
+        tape.mistake(spread, "layers.mistake_count", sqrt(squares / max(n - 1, 1) + self.epsilon))
+        tape.mistake(out.k, "layers.mistake_shift", replaced(out.k.expr, shift, 0))
+
+        def backward(grad: Expr) -> Expr:
+            g_out = named(grad)
+            tape.gradient("gain", column_sums(g_out * normed, normed))
+            tape.gradient("shift", column_sums(g_out))
+            g_normed = tape.show("G_normed", g_out * gain, "G_[N]", gradient_of=normed.symbol)
+            # Each input also moves its row's μ and s, which gives the two terms that are taken away.
+            through_both = g_normed - row_sums(g_normed, gain) / n - normed * row_sums(g_normed * normed, gain) / n
+            g_in = tape.show("G_in", through_both / spread, "G_[in]", caption="layers.to_input")
+            tape.mistake(g_in, "layers.mistake_fixed", g_normed / spread)
+            return g_in
+
+        return out.k, backward
