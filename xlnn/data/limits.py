@@ -11,7 +11,7 @@ MAX_CATEGORIES = 60  # in an input that the user did not ask for by name
 MAX_TEXT_BYTES = 200_000_000
 MAX_MAGNITUDE = 1e100  # scaling squares the values, which must not overflow
 MAX_PREAMBLE_ROWS = 1_000  # above the header
-MAX_TITLE_ROWS = 50  # that look like part of the table, above it or below it
+MAX_TITLE_ROWS = 50  # titles above the table, or footnotes below it, that could be taken for its rows
 
 
 def check_size(source: str, rows: int, columns: int) -> None:

@@ -27,26 +27,25 @@ def rows_note(name: str, row_numbers: ArrayLike, /, **fields: str | int) -> list
 
 
 def worded(notes: Iterable[Note], words: Words | None = None) -> list[str]:
-    """A line for each note. Notes of one kind share a line, where the texts have one for "several" of them."""
+    """A line for each note. Notes of one kind share a line if the language has a text KEY_several for them."""
     words = words or Words()
     groups: dict[object, list[Note]] = {}
-    for position, one in enumerate(notes):
-        groups.setdefault(one.key if words.has(f"{one.key}_several") else position, []).append(one)
+    for position, entry in enumerate(notes):
+        groups.setdefault(entry.key if words.has(f"{entry.key}_several") else position, []).append(entry)
     return [
-        words(group[0].key, **group[0].fields) if len(group) == 1 else _together(group, words)
+        words(group[0].key, **group[0].fields) if len(group) == 1 else _combined_line(group, words)
         for group in groups.values()
     ]
 
 
-def _together(notes: list[Note], words: Words) -> str:
+def _combined_line(notes: list[Note], words: Words) -> str:
     key, fields = notes[0]
     item = f"{key}_item" if words.has(f"{key}_item") else "data.item"
-    items = (words(item, **one.fields | {"rows": _first_few(str(one.fields.get("rows")))}) for one in notes)
+    items = []
+    for entry in notes:
+        first_rows = listing(str(entry.fields.get("rows")).split(", "), most=8)
+        items.append(words(item, **entry.fields | {"rows": first_rows}))
     return words(f"{key}_several", **fields, items=listing(items), several=len(notes))
-
-
-def _first_few(rows: str) -> str:
-    return listing(rows.split(", "), most=8)
 
 
 def listing(items: Iterable[str], most: int = MOST_LISTED) -> str:

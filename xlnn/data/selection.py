@@ -1,7 +1,7 @@
 """From the user's table to the network's inputs and target."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 
 from xlnn.columns import Array, Column, Note
@@ -49,9 +49,9 @@ def load(
 
     others = [index for index in range(len(table.names)) if index != target_index]
     wanted = others if features is None else _feature_indices(table, features, target_index)
-    fields = [read_field(table, index, mark).on_rows(target_field.rows) for index in wanted]
+    fields = [replace(read_field(table, index, mark), rows=target_field.rows) for index in wanted]
     if features is None:
-        fields, input_notes = choose_inputs(fields, target_field, classes=bool(target_column.categories))
+        fields, input_notes = choose_inputs(fields, target_field, bool(target_column.categories))
     else:
         fields = list(map(as_requested, fields))
         input_notes = [note("not_chosen", column=table.names[index]) for index in sorted({*others} - {*wanted})]
@@ -80,7 +80,7 @@ def _table_and_target(
         table = read_table(
             as_path(source, "The data"),
             lambda grid: find_table(grid, name),
-            lambda table: bool(name and table.called(name)) and len(table.row_numbers) >= limits.MIN_ROWS,
+            lambda table: bool(name and table.columns_named(name)) and len(table.row_numbers) >= limits.MIN_ROWS,
             sheet,
             encoding,
         )

@@ -37,7 +37,7 @@ def read_roster(
     def is_a_class_list(table: Table) -> bool:
         kinds, rows = {kind_of(heading)[0] for heading in table.headings}, len(table.row_numbers)
         if wanted:
-            return rows > 0 and all(map(table.called, wanted))
+            return rows > 0 and all(map(table.columns_named, wanted))
         return not kinds.isdisjoint(NAME_KINDS) and rows > (FEW_ROWS if "" in kinds and len(kinds) == 2 else 0)
 
     header = partial(find_roster, wanted=[*wanted, ", ".join(wanted)] if wanted else [], by_number=by_number)

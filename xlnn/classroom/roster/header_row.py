@@ -8,8 +8,8 @@ from xlnn.classroom.roster.words import is_about_others, kind_of
 from xlnn.data import limits
 from xlnn.data.notes import rows_note
 from xlnn.data.read.delimited import NO_SEPARATOR
-from xlnn.data.read.header import filled
-from xlnn.data.read.layout import cut_out
+from xlnn.data.read.header import count_filled
+from xlnn.data.read.layout import extract_table
 from xlnn.data.read.table import Grid, Table, heading_of, matching
 
 _NOT_TYPED = re.compile(r',\S|^\s*\w?\d+,|, \w?\d+\s*$|["@]')  # a program's commas, or an id
@@ -34,9 +34,9 @@ def find_roster(grid: Grid, wanted: Sequence[str], by_number: bool) -> Table:
     body = [
         index
         for index in range(start, len(rows))
-        if grid.row_numbers[index] not in grid.spans or filled(rows[index]) > 1
+        if grid.row_numbers[index] not in grid.spans or count_filled(rows[index]) > 1
     ]
-    table = cut_out(replace(grid, rows=rows, spans={}), [] if header is None else [header], header, body)
+    table = extract_table(replace(grid, rows=rows, spans={}), [] if header is None else [header], header, body)
     titles = sorted(set(range(len(rows))) - {*body, header})
     table.notes.extend(rows_note("titles", [grid.row_numbers[index] for index in titles]))
     return table
@@ -45,12 +45,12 @@ def find_roster(grid: Grid, wanted: Sequence[str], by_number: bool) -> Table:
 def _named_header(grid: Grid, wanted: Sequence[str]) -> int | None:
     """The first of the rows with the most headings that are known."""
     top = [list(map(heading_of, row)) for row in grid.rows[: limits.MAX_TITLE_ROWS]]
-    usual = sorted(map(filled, top))[len(top) // 2]
+    usual = sorted(map(count_filled, top))[len(top) // 2]
 
     def known(index: int) -> int:
         row = top[index]
         kinds = {kind_of(cell)[0] for cell in row} - {"", "role"}
-        if 2 * filled(row) < usual:  # a title
+        if 2 * count_filled(row) < usual:  # a title
             return 0
         if len(kinds) != 1:
             return len(kinds)
@@ -73,9 +73,11 @@ def _is_a_name(text: str) -> bool:
 
 def _headings(grid: Grid, header: int) -> list[str]:
     """A column in a group such as "Guardian" takes that into its heading, so that it is not the student's."""
-    headings, group = list(map(heading_of, grid.spread(header))), ""
+    headings, group = list(map(heading_of, grid.unmerged_row(header))), ""
     above = grid.rows[header - 1] if header else []
-    for column, cell in enumerate(above if filled(above) > 1 and not is_about_others(heading_of(above[0])) else []):
+    for column, cell in enumerate(
+        above if count_filled(above) > 1 and not is_about_others(heading_of(above[0])) else []
+    ):
         if is_about_others(group := heading_of(cell) or group) and column < len(headings):
             headings[column] = f"{group} {headings[column]}"
     return headings
@@ -91,8 +93,8 @@ def _is_typed_list(grid: Grid, header: int | None, by_number: bool) -> bool:
 
 def _unknown_header(grid: Grid) -> int | None:
     """A first row that has words over a column of numbers, codes or addresses, and nobody's name."""
-    width = max(map(filled, grid.rows))
-    rows = [(index, list(map(heading_of, row))) for index, row in enumerate(grid.rows) if 2 * filled(row) > width]
+    width = max(map(count_filled, grid.rows))
+    rows = [(index, list(map(heading_of, row))) for index, row in enumerate(grid.rows) if 2 * count_filled(row) > width]
     (first, top), others = rows[0], [row for _, row in rows[1:]]
     if any(" " in cell and all(map(_is_a_name, cell.split())) for cell in top):
         return None

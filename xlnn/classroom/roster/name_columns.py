@@ -44,7 +44,9 @@ def choose_columns(table: Table, name_columns: Sequence[str | int], id_column: s
         found["full_name"].append(index)
     emails = [index for index, cells in enumerate(texts) if _mostly(cells, EMAIL)]
     ids, seats = (found["id"], found["seat"]) if id_column is None else ([_find(table, id_column), *found["id"]], [])
-    if len(name_columns) > 1 and table.called(whole := ", ".join(map(str, name_columns))):  # a heading with a comma
+    if len(name_columns) > 1 and table.columns_named(
+        whole := ", ".join(map(str, name_columns))
+    ):  # a heading with a comma
         name_columns = [whole]
     names = [_find(table, column) for column in name_columns] or _name_columns(found, texts)
     if not any(table.headings):
@@ -111,7 +113,7 @@ def _find(table: Table, wanted: str | int) -> int:
     if str(wanted).isdecimal():
         found = [index] if 0 <= (index := int(wanted) - table.first_column) < len(table.columns) else []
     else:
-        found = table.called(str(wanted))
+        found = table.columns_named(str(wanted))
     if not found:
         raise XlnnError(f"{table.source} has no column {wanted!r}. {_choices(table)}")
     return found[0]

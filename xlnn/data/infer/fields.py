@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
 from itertools import compress
@@ -16,8 +16,8 @@ from xlnn.data import limits
 from xlnn.data.missing import MISSING, MISSING_AMONG_NUMBERS
 from xlnn.data.notes import MOST_LISTED, excerpt, note, rows_note
 from xlnn.data.read.cells import is_date, text_of
-from xlnn.data.read.numbers import Mark, Numbers, plain_numbers, texts_among, written_numbers
-from xlnn.data.read.table import Table, folded
+from xlnn.data.read.numbers import DecimalMark, ParsedNumbers, formatted_numbers, plain_numbers, texts_among
+from xlnn.data.read.table import Table, loose_spelling
 from xlnn.xlsx.days import days_in, duration_in
 
 Kind = Literal["numbers", "codes", "dates", "text"]  # codes are digits that must stay text, such as 007
@@ -33,7 +33,7 @@ class Field:
     table: Table
     index: int
     kind: Kind
-    reading: Numbers
+    parsed: ParsedNumbers
     rows: Array  # the indices of the table's rows that are in use
 
     @property
@@ -46,7 +46,7 @@ class Field:
 
     @cached_property
     def numbers(self) -> Array:
-        values = self.reading.values[self.rows]
+        values = self.parsed.values[self.rows]
         return np.where(np.abs(values) <= limits.MAX_MAGNITUDE, values, np.nan)
 
     @cached_property
@@ -71,7 +71,7 @@ class Field:
         return len(np.unique(values) if self.kind == "numbers" else set(values))
 
     @property
-    def whole(self) -> bool:
+    def is_whole(self) -> bool:
         return self.kind == "numbers" and not (self.numbers[self.present] % 1).any()
 
     @property
@@ -79,25 +79,19 @@ class Field:
         filled = int(self.present.sum())
         return self.distinct == filled or self.distinct > max(10, filled / 2)
 
-    def on_rows(self, rows: Array) -> "Field":
-        return replace(self, rows=rows)
-
-    def as_numbers(self) -> "Field":
-        return replace(self, kind="numbers")
-
     def column(self) -> Column:
         if self.kind != "numbers":
             categories: list[str] = sorted(set(self.labels[self.present]), key=_natural_order)
             return Column(self.name, self.labels, tuple(categories))
-        if self.reading.doubt:
-            raise self.reading.doubt
+        if self.parsed.error:
+            raise self.parsed.error
         return Column(self.name, self.numbers)
 
     def notes(self) -> list[Note]:
         """What the user should know about how the cells were read."""
         if self.kind == "numbers":
-            return [*self.reading.notes, *self._typos()]
-        rare = [note("rare_categories", column=self.name, count=self.distinct)] * self.seldom_repeats
+            return [*self.parsed.notes, *self._typos()]
+        rare = [note("rare_categories", column=self.name, count=self.distinct)] if self.seldom_repeats else []
         return rare + self._lookalikes()
 
     def _typos(self) -> list[Note]:
@@ -111,24 +105,24 @@ class Field:
         return named + rows_note("more_typos", self.table.row_numbers[rows[10:]], column=self.name)
 
     def _lookalikes(self) -> list[Note]:
-        """Labels such as "male" and "Male" stay distinct, but one of them is often a slip."""
+        """Labels such as "male" and "Male" stay distinct, but get a note, since one is often a typo."""
         usual: dict[str, str] = {}
         notes: list[Note] = []
         for label, _ in Counter(self.labels[self.present]).most_common():
-            if (other := usual.setdefault(folded(label), label)) != label and len(notes) < MOST_LISTED:
+            if (other := usual.setdefault(loose_spelling(label), label)) != label and len(notes) < MOST_LISTED:
                 rows = self.table.row_numbers[self.rows[self.labels == label]]
                 notes += rows_note("lookalike", rows, column=self.name, label=excerpt(label), other=excerpt(other))
         return notes
 
 
-def read_field(table: Table, index: int, decimal_mark: Mark) -> Field:
+def read_field(table: Table, index: int, decimal_mark: DecimalMark) -> Field:
     table.require_results(index)
     cells, rows = table.columns[index], np.arange(len(table.row_numbers))
     if isinstance(cells, np.ndarray):
-        return Field(table, index, "numbers", Numbers(cells, []), rows)
+        return Field(table, index, "numbers", ParsedNumbers(cells, []), rows)
     plain = plain_numbers(cells, decimal_mark.sign)
-    reading = Numbers(plain, []) if plain is not None else written_numbers(table, index, decimal_mark)
-    is_number = np.isfinite(reading.values)
+    parsed = ParsedNumbers(plain, []) if plain is not None else formatted_numbers(table, index, decimal_mark)
+    is_number = np.isfinite(parsed.values)
     words: Counter[str] = Counter()
     for cell, count in Counter(compress(cells, (~is_number).tolist())).items():
         if (text := text_of(cell)).casefold() not in MISSING_AMONG_NUMBERS:
@@ -136,15 +130,15 @@ def read_field(table: Table, index: int, decimal_mark: Mark) -> Field:
 
     kind: Kind
     if 2 * sum(count for text, count in words.items() if is_date(text)) > words.total() + is_number.sum():
-        kind, reading = _in_days(table, index)
-    elif not _are_slips(words, reading.values[is_number]):
+        kind, parsed = _in_days(table, index)
+    elif not _are_typos(words, parsed.values[is_number]):
         kind = "text"
     else:
         kind = "codes" if _are_codes(texts_among(cells)) else "numbers"
-    return Field(table, index, kind, reading, rows)
+    return Field(table, index, kind, parsed, rows)
 
 
-def _are_slips(words: Counter[str], numbers: Array) -> bool:
+def _are_typos(words: Counter[str], numbers: Array) -> bool:
     """Whether the words among these numbers are typos and remarks, and not labels of equal standing."""
     if not words:
         return True
@@ -164,25 +158,27 @@ def _are_codes(texts: Sequence[str]) -> bool:
     return (padded > 1 and padded >= len(texts) / 20) or (len(lengths) == 1 and min(lengths) > 3)
 
 
-def _in_days(table: Table, index: int) -> tuple[Kind, Numbers]:
-    """A column of dates, of times of day or of durations. Only durations are amounts like any other."""
+def _in_days(table: Table, index: int) -> tuple[Kind, ParsedNumbers]:
+    """Reads dates, times of day or durations as numbers of days. Only durations get the kind "numbers"."""
     cells, name = table.columns[index], table.names[index]
     if not any(isinstance(cell, date) and cell.year > 1900 for cell in cells):
         cells = list(map(_as_duration, cells))
     texts = list(map(text_of, cells))
-    spans = {text: duration_in(text) for text in set(texts)}
-    timed = [text for text, days in spans.items() if not np.isnan(days)]
-    if 2 * len(timed) < sum(map(is_date, spans)):
-        return "dates", Numbers(np.array(list(map(days_in, texts))), [note("day_numbers", column=name)])
-    # Beside 1:02:10, or with a fraction, 59:30 is minutes and seconds.
+    durations = {text: duration_in(text) for text in set(texts)}
+    timed = [text for text, days in durations.items() if not np.isnan(days)]
+    if 2 * len(timed) < sum(map(is_date, durations)):
+        return "dates", ParsedNumbers(np.array(list(map(days_in, texts))), [note("day_numbers", column=name)])
+    # 59:30 means minutes and seconds if the column also has times such as 1:02:10 or 58:12.5.
     if any(text.count(":") == 2 or "." in text for text in timed):
-        spans |= {text: spans[text] / 60 for text in timed if text.count(":") == 1 and not text.endswith("M")}
+        durations |= {text: durations[text] / 60 for text in timed if text.count(":") == 1 and not text.endswith("M")}
     is_duration = any(isinstance(cell, timedelta) for cell in cells) or any(
         not 0 <= duration_in(text) <= 1 or "day" in text or "PT" in text or _LAP_TIME.fullmatch(text) for text in timed
     )
-    first = next(text for text in texts if not np.isnan(spans[text]))
-    example = note("durations", column=name, text=first, value=f"{spans[first]:.5g}")
-    return "numbers" if is_duration else "dates", Numbers(np.array([spans[text] for text in texts]), [example])
+    first = next(text for text in texts if not np.isnan(durations[text]))
+    example = note("durations", column=name, text=first, value=f"{durations[first]:.5g}")
+    return "numbers" if is_duration else "dates", ParsedNumbers(
+        np.array([durations[text] for text in texts]), [example]
+    )
 
 
 def _as_duration(cell: object) -> object:
@@ -193,7 +189,7 @@ def _as_duration(cell: object) -> object:
 
 
 def _has_region_codes(labels: set[str]) -> bool:
-    """Among these, NA is North America or Namibia."""
+    """Whether the labels are codes of regions or countries, among which NA is North America or Namibia."""
     others = labels - MISSING
     return bool(others & {"EU", "EMEA", "APAC", "LATAM"}) or (
         len(others) > 2 and all(len(label) == 2 and label.isalpha() and label.isupper() for label in others)

@@ -1,6 +1,7 @@
 """Decides which columns the network may learn from."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,11 +19,11 @@ _ROW_NUMBER_NAME = re.compile(
 _OUTPUT_NAME = re.compile(r"(y|target|output|out|label|response)[ _.-]?\d*", re.IGNORECASE)
 
 
-def choose_inputs(fields: list[Field], target: Field, classes: bool) -> tuple[list[Field], list[Note]]:
+def choose_inputs(fields: list[Field], target: Field, is_classification: bool) -> tuple[list[Field], list[Note]]:
     """The columns worth keeping, and a note on each of the others."""
-    reasons = {field.index: _reason_to_leave_out(field, target, classes) for field in fields}
+    reasons = {field.index: _reason_to_leave_out(field, target, is_classification) for field in fields}
     if all(reasons.values()):
-        # With nothing else to learn from, 1, 2, 3 is the x of a curve, and a match with the target is the lesson.
+        # With no other input left, keep one: 1, 2, 3 may be the x of a curve, and °C from °F is a fair exercise.
         for field in reversed(fields):
             if reasons[field.index] in ("counter", "restates"):
                 reasons[field.index] = None
@@ -34,14 +35,15 @@ def choose_inputs(fields: list[Field], target: Field, classes: bool) -> tuple[li
         if (reason := reasons[field.index])
     ]
     if len(kept) > 1:
-        notes += [note("gives_away", column=f.name, target=target.name) for f in kept if _mirrors(f, target, classes)]
+        mirroring = [field for field in kept if _mirrors(field, target, is_classification)]
+        notes += [note("gives_away", column=field.name, target=target.name) for field in mirroring]
     return kept, notes
 
 
 def as_requested(field: Field) -> Field:
     """A column that the user asked for, in the form in which it can be used."""
     if field.kind == "dates" or (field.kind == "codes" and field.distinct > limits.MAX_CATEGORIES):
-        numeric = field.as_numbers()
+        numeric = replace(field, kind="numbers")
         if 2 * numeric.present.sum() > field.present.sum():
             return numeric
         if field.distinct > limits.MAX_CATEGORIES or field.seldom_repeats:
@@ -54,7 +56,7 @@ def as_requested(field: Field) -> Field:
     return field
 
 
-def _reason_to_leave_out(field: Field, target: Field, classes: bool) -> str | None:
+def _reason_to_leave_out(field: Field, target: Field, is_classification: bool) -> str | None:
     """The name of the note that says why, or None to keep the column."""
     filled = int(field.present.sum())
     if not filled:
@@ -69,17 +71,17 @@ def _reason_to_leave_out(field: Field, target: Field, classes: bool) -> str | No
         return "id"
     if field.kind != "numbers" and field.seldom_repeats:
         return "free_text"
-    if _is_sibling(field.heading, target.heading):
+    if _is_other_output(field.heading, target.heading):
         return "sibling"
-    if _is_copy(field, target) and _mirrors(field, target, classes):
+    if _is_copy(field, target) and _mirrors(field, target, is_classification):
         return "restates"
     if field.kind != "numbers" and field.distinct > limits.MAX_CATEGORIES:
         return "many_categories"
-    return "counter" if _is_counter(field, classes) else None
+    return "counter" if _is_counter(field, is_classification) else None
 
 
 def _is_named_id(field: Field) -> bool:
-    if field.kind == "numbers" and not field.whole:
+    if field.kind == "numbers" and not field.is_whole:
         return False
     words = words_in(field.heading)
     unique = field.distinct >= 0.95 * field.present.sum()
@@ -87,7 +89,7 @@ def _is_named_id(field: Field) -> bool:
         return field.index == 0 and all(field.table.headings[1:2]) and (unique or field.distinct > 20)
     if words[:1] == ["unnamed"] or (words and words[-1] in _ID_WORDS) or words[:1] == ["id"]:
         return unique or field.distinct > 20
-    # Such names also suit measurements ("NO", "uric acid"), so the values must look the part too.
+    # Such names also suit measurements ("NO", "uric acid"), so the values must look like ids too.
     if not (unique and field.kind == "numbers" and _ROW_NUMBER_NAME.fullmatch(" ".join(words))):
         return False
     values = field.numbers[field.present]
@@ -95,20 +97,20 @@ def _is_named_id(field: Field) -> bool:
     return long_codes or np.ptp(values) < 2 * len(values) or bool((np.diff(values) > 0).all())
 
 
-def _is_counter(field: Field, classes: bool) -> bool:
+def _is_counter(field: Field, is_classification: bool) -> bool:
     """Whether the column numbers the rows, whatever it is called."""
     values = field.numbers[field.present]
-    if not field.whole or field.distinct < len(values):
+    if not field.is_whole or field.distinct < len(values):
         return False
-    if not classes and values.min() > 1 and field.heading:
+    if not is_classification and values.min() > 1 and field.heading:
         return False  # such as years
     # Rows may have been shuffled, or some of them removed.
     slack = 3 if field.index == 0 and len(values) >= 30 and (np.diff(values) > 0).all() else 1.1
     return np.ptp(values) < slack * len(field.table.row_numbers)
 
 
-def _is_sibling(heading: str, target: str) -> bool:
-    """Y2 beside Y1."""
+def _is_other_output(heading: str, target: str) -> bool:
+    """Whether the column is a second output, such as Y2 when the target is Y1."""
     first, second = _OUTPUT_NAME.fullmatch(heading), _OUTPUT_NAME.fullmatch(target)
     return bool(first and second and first[1] == second[1] and heading != target)
 
@@ -122,12 +124,12 @@ def _is_copy(field: Field, target: Field) -> bool:
     return bool((field.values == target.values)[field.present].all())
 
 
-def _mirrors(field: Field, target: Field, classes: bool) -> bool:
+def _mirrors(field: Field, target: Field, is_classification: bool) -> bool:
     """Whether the column is the target under other names, or in other units."""
-    own, wanted = field.values[field.present], target.values[field.present]
-    if len(own) < limits.MIN_ROWS or field.distinct < 2:
+    values, targets = field.values[field.present], target.values[field.present]
+    if len(values) < limits.MIN_ROWS or field.distinct < 2:
         return False
-    if classes or field.kind != "numbers":
-        return field.distinct == target.distinct == len(set(zip(own, wanted, strict=True))) == len(set(wanted))
-    own, wanted = own - own.mean(), wanted - wanted.mean()
-    return abs(own @ wanted) > (1 - 1e-6) * np.linalg.norm(own) * np.linalg.norm(wanted) > 0
+    if is_classification or field.kind != "numbers":
+        return field.distinct == target.distinct == len(set(zip(values, targets, strict=True))) == len(set(targets))
+    values, targets = values - values.mean(), targets - targets.mean()
+    return abs(values @ targets) > (1 - 1e-6) * np.linalg.norm(values) * np.linalg.norm(targets) > 0

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
 
@@ -29,8 +30,8 @@ def choose_target(field: Field, task: str | None) -> tuple[Field, Column, list[N
     source, row_numbers = field.table.source, field.table.row_numbers
     if field.kind != "numbers" and (task == "regression" or (not task and _is_amount_of_time(field))):
         field = _forced_to_numbers(field)
-    remarks = field.notes() + rows_note("no_target", row_numbers[~field.present], column=field.name)
-    field = field.on_rows(np.flatnonzero(field.present))
+    notes = field.notes() + rows_note("no_target", row_numbers[~field.present], column=field.name)
+    field = replace(field, rows=np.flatnonzero(field.present))
     if len(field.rows) < limits.MIN_ROWS:
         raise XlnnError(
             f"{source} has too few rows with a value for {field.name!r}: {len(field.rows)}. "
@@ -46,16 +47,22 @@ def choose_target(field: Field, task: str | None) -> tuple[Field, Column, list[N
     reason = f"{task}_asked" if task else _reason(field)
     if reason.startswith("regression"):
         low, high = f"{field.numbers.min():.10g}", f"{field.numbers.max():.10g}"
-        return field, column, [note(reason, column=field.name, count=field.distinct, low=low, high=high), *remarks]
+        return field, column, [note(reason, column=field.name, count=field.distinct, low=low, high=high), *notes]
 
-    _check_classes(field)
+    if _has_too_many_classes(field):
+        fix = "Use --task regression" if field.kind != "text" else "Merge the classes"
+        raise XlnnError(
+            f"{source}: the target {field.name!r} has {field.distinct:,} different values in "
+            f"{len(field.rows):,} rows, such as {excerpt(text_of(field.values[0]))!r}. Classes must repeat, and the "
+            f"limit is {limits.MAX_CLASSES}. {fix}, or choose another --target."
+        )
     classes = column.categories or tuple(np.unique(column.values).tolist())
     listed = listing((excerpt(text_of(label)) for label in classes), most=12)
     for label in classes:
         if len(rows := field.rows[column.values == label]) == 1:
-            remarks += rows_note("lone_class", row_numbers[rows], column=field.name, label=excerpt(text_of(label)))
+            notes += rows_note("lone_class", row_numbers[rows], column=field.name, label=excerpt(text_of(label)))
     decision = note(reason, column=field.name, count=len(classes), classes=listed)
-    return field, Column(column.name, column.values, classes), [decision, *remarks]
+    return field, Column(column.name, column.values, classes), [decision, *notes]
 
 
 def _reason(field: Field) -> str:
@@ -65,17 +72,17 @@ def _reason(field: Field) -> str:
     if field.distinct == 2:
         return "classification_two"
     words = set(words_in(field.heading))
-    if field.whole and 2 * field.distinct <= len(field.rows) and not words & _AMOUNT_WORDS:
+    if field.is_whole and 2 * field.distinct <= len(field.rows) and not words & _AMOUNT_WORDS:
         if words & _CLASS_WORDS and field.distinct <= limits.MAX_CLASSES:
             return "classification_named"
         low, high = field.numbers.min(), field.numbers.max()
         if low in (-1, 0, 1) and high - low + 1 == field.distinct <= _MOST_CLASS_CODES:
             return "classification_codes"
-    return "regression_scale" if field.whole and field.distinct <= _MOST_CLASS_CODES else "regression_numbers"
+    return "regression_scale" if field.is_whole and field.distinct <= _MOST_CLASS_CODES else "regression_numbers"
 
 
 def _forced_to_numbers(field: Field) -> Field:
-    numeric = field.as_numbers()
+    numeric = replace(field, kind="numbers")
     if 2 * numeric.present.sum() >= field.present.sum():
         return numeric
     row = int(np.argmax(field.present & ~numeric.present))
@@ -88,20 +95,9 @@ def _forced_to_numbers(field: Field) -> Field:
 
 def _is_amount_of_time(field: Field) -> bool:
     return field.kind == "dates" and (
-        _too_many(field) or (field.seldom_repeats and bool(np.isfinite(field.numbers).any()))
+        _has_too_many_classes(field) or (field.seldom_repeats and bool(np.isfinite(field.numbers).any()))
     )
 
 
-def _too_many(field: Field) -> bool:
-    """For its values to be classes."""
+def _has_too_many_classes(field: Field) -> bool:
     return bool(field.distinct > min(limits.MAX_CLASSES, 0.75 * field.present.sum()))
-
-
-def _check_classes(field: Field) -> None:
-    if _too_many(field):
-        fix = "Use --task regression" if field.kind != "text" else "Merge the classes"
-        raise XlnnError(
-            f"{field.table.source}: the target {field.name!r} has {field.distinct:,} different values in "
-            f"{len(field.rows):,} rows, such as {excerpt(text_of(field.values[0]))!r}. Classes must repeat, and the "
-            f"limit is {limits.MAX_CLASSES}. {fix}, or choose another --target."
-        )

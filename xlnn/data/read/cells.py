@@ -1,4 +1,4 @@
-"""One cell, as a person types it."""
+"""Reads one cell as text, as a date or as a number, however a person typed it."""
 
 import math
 import re
@@ -19,10 +19,10 @@ _QUANTITY = re.compile(
     r"(?P<digits>[-+]?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)?)"
     r" ?(?P<unit>[%$€£¥]|°?[^\W\d_]{1,8}[23]?(?:/[^\W\d_]{1,4}[23]?)?|°|)"
 )
-# As accounts write a negative number: (470), $(470), 470- or, in Japan, ▲470.
-NEGATIVE = re.compile(r"([^\w(+-]*|[A-Z$]{2,3} ?)\(([^()+-]+)\)( ?\W?)|([^+-]*[\d%€] ?)-|[▲△]([^+-]+)")
-_ZERO_AMOUNT = re.compile(r"[$€£¥₹₩] *-|- +[$€£¥]")
-_SPELLINGS = {
+# How accountants write a negative number: (470), $(470), 470- or, in Japan, ▲470.
+ACCOUNTING_NEGATIVE = re.compile(r"([^\w(+-]*|[A-Z$]{2,3} ?)\(([^()+-]+)\)( ?\W?)|([^+-]*[\d%€] ?)-|[▲△]([^+-]+)")
+_ZERO_AMOUNT = re.compile(r"[$€£¥₹₩] *-|- +[$€£¥]")  # Excel's accounting format shows 0 as "$ -"
+_DIGITS_BY_DECIMAL_MARK = {
     decimal: re.compile(
         rf"[-+]?(\d*|[1-9]\d{{0,2}}([{group}' ])\d{{3}}(\2\d{{3}})*|[1-9]\d?(,\d\d)+,\d{{3}})"
         rf"([{decimal}]\d*)?([eE][-+]?\d+)?"
@@ -32,7 +32,7 @@ _SPELLINGS = {
 
 
 class Quantity(NamedTuple):
-    """A number's value if the decimal mark is a point, and if it is a comma; None where it cannot be."""
+    """A number read with each decimal mark: "1,234" is 1234 with a point and 1.234 with a comma. None if invalid."""
 
     with_point: float | None
     with_comma: float | None
@@ -43,7 +43,7 @@ class Quantity(NamedTuple):
         return self.with_point is not None and self.with_comma is not None and self.with_point != self.with_comma
 
     def value(self, decimal: str) -> float:
-        """The reading with this decimal mark, or else the only one there is."""
+        """The value with this decimal mark, or with the other mark if only that gives a number."""
         readings = (self.with_comma, self.with_point) if decimal == "," else (self.with_point, self.with_comma)
         return next(reading for reading in readings if reading is not None)
 
@@ -63,7 +63,7 @@ def text_of(cell: object) -> str:
 
 
 def is_date(text: str) -> bool:
-    """Or a time, or a duration."""
+    """Whether the text is a date, a time of day or a duration."""
     return _DATE_OR_TIME.fullmatch(text) is not None or not math.isnan(duration_in(text))
 
 
@@ -79,7 +79,7 @@ def parse_quantity(cell: object) -> Quantity | None:
     if len(text) > 64 or not (match := _QUANTITY.fullmatch(text) or _QUANTITY.fullmatch(_without_accounting(text))):
         return None
     digits = match["sign"] + match["digits"].rstrip()
-    with_point, with_comma = _read(digits, "."), _read(digits, ",")
+    with_point, with_comma = _parse_digits(digits, "."), _parse_digits(digits, ",")
     if with_point is None and with_comma is None:
         return None
     return Quantity(with_point, with_comma, match["currency"] + match["unit"])
@@ -88,12 +88,12 @@ def parse_quantity(cell: object) -> Quantity | None:
 def _without_accounting(text: str) -> str:
     if _ZERO_AMOUNT.fullmatch(text):
         return text.replace("-", "0").replace(" ", "")
-    negative = NEGATIVE.fullmatch(text)
+    negative = ACCOUNTING_NEGATIVE.fullmatch(text)
     return "-" + "".join(part.strip() for part in negative.groups("")) if negative else ""
 
 
-def _read(digits: str, decimal: str) -> float | None:
-    if not _SPELLINGS[decimal].fullmatch(digits) or (decimal == "," and digits.count(",") > 1):
+def _parse_digits(digits: str, decimal: str) -> float | None:
+    if not _DIGITS_BY_DECIMAL_MARK[decimal].fullmatch(digits) or (decimal == "," and digits.count(",") > 1):
         return None
     group = "," if decimal == "." else "."
     value = float(digits.replace(group, "").replace(" ", "").replace("'", "").replace(",", "."))

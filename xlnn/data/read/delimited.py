@@ -7,52 +7,63 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import groupby, islice
 from statistics import fmean
 
 from xlnn.data import limits
 from xlnn.data.read.cells import parse_quantity
-from xlnn.data.read.remarks import even_runs
 from xlnn.data.read.table import Grid
 from xlnn.errors import XlnnError
 
 SEPARATORS = ("\t", ";", "|", ",")  # the comma comes last because it is also a decimal mark
 SPACE = " "
-GAP = "  "  # columns stand two spaces or more apart, and a cell may hold single ones
-NO_SEPARATOR = "\x1f"
+GAP = "  "  # stands for two or more spaces between columns; a cell may then hold single spaces
+NO_SEPARATOR = "\x1f"  # a control character that text does not use, so each line stays one cell
 _SAMPLE_LINES = 200
 
 _EXCEL_HINT = re.compile(r'"?sep=([^\r\n"])"?(?=[\r\n])', re.IGNORECASE)
 _CODE_FENCE = re.compile(r"^```\w*(?=\r?$)", re.MULTILINE)
 _WIDE_SPACE = re.compile(r"\s{2,}|\t")
-_SEVERAL_CELLS = re.compile(r"\S {2,}\S|^[-+.\d]+( [-+.\d]+)+$")
+_UNSPLIT_CELLS = re.compile(r"\S {2,}\S|^[-+.\d]+( [-+.\d]+)+$")
 
 Rows = list[list[str]]
 
 
 def split_text(source: str, text: str, *, may_be_names: bool) -> Grid:
-    """With `may_be_names`, single spaces between words separate nothing."""
+    """With `may_be_names`, a line such as "Ann Lee" is kept as one cell."""
     if "```" in text:
         text = _CODE_FENCE.sub("", text)
     separator = ""
     if hint := _EXCEL_HINT.match(text):
         text, separator = text[hint.end() :], hint[1]
     first_lines = list(islice(io.StringIO(text[:2_000_000], newline=None), limits.MAX_PREAMBLE_ROWS + _SAMPLE_LINES))
-    separator = separator or _choose_separator(_sample([line for line in first_lines if line.strip()]), may_be_names)
+    separator = separator or _choose_separator(
+        _sample_lines([line for line in first_lines if line.strip()]), may_be_names
+    )
     grid = Grid.collect(source, _numbered_rows(source, io.StringIO(text, newline=None), separator), separator)
     return replace(grid, first_lines=first_lines)
 
 
-def _sample(lines: list[str]) -> list[str]:
-    """The table's first lines. The prose of a long preamble would outvote them."""
+def even_runs(widths: list[int]) -> list[range]:
+    """The long stretches of rows that all have the same number of cells, as a table's do and prose does not."""
+    runs, end = [], 0
+    for width, run in groupby(widths):
+        start, end = end, end + len(list(run))
+        if width > 1 and end - start >= limits.MIN_ROWS:
+            runs.append(range(start, end))
+    return runs
+
+
+def _sample_lines(lines: list[str]) -> list[str]:
+    """The lines to choose the separator from. A long preamble is skipped, since its prose would mislead."""
     widths = [[len(line.split(separator)) for line in lines] for separator in (*SEPARATORS, None)]
     runs = [(run, counts) for counts in widths for run in even_runs(counts)]
     if not runs:
         return lines[:_SAMPLE_LINES]
     run, counts = max(runs, key=lambda found: _share_of_digits(lines[found[0].stop - 1]))
-    first = next((at for at in range(run.stop) if counts[at : at + 3] == [counts[run.start]] * 3), 0)
+    first = next((i for i in range(run.stop) if counts[i : i + 3] == [counts[run.start]] * 3), 0)
     skipped = max(first - 1, 0)  # the header may have another width
-    if "".join(lines[:skipped]).count('"') % 2:  # that would be the middle of a cell
+    if "".join(lines[:skipped]).count('"') % 2:  # the sample would start inside a quoted cell
         skipped = 0
     return lines[skipped : skipped + _SAMPLE_LINES]
 
@@ -100,19 +111,19 @@ def _choose_separator(lines: list[str], may_be_names: bool) -> str:
         if 2 * sum(len(row) > 1 for row in rows) >= len(rows) > 0:
             samples[separator] = rows
 
-    marked = max((s for s in SEPARATORS if s in samples), key=lambda s: _fitness(samples[s]), default=None)
+    punctuation = max((s for s in SEPARATORS if s in samples), key=lambda s: _score(samples[s]), default=None)
     spaced = max((s for s in (SPACE, GAP) if s in samples), key=lambda s: _evenness(samples[s]), default=None)
-    if marked and spaced:
-        # Aligned columns can hold a tab or a decimal comma in every line.
-        rows = samples[marked]
-        glued = sum(any(_SEVERAL_CELLS.search(cell) and not parse_quantity(cell) for cell in row) for row in rows)
-        return spaced if 2 * glued > len(rows) and _fitness(samples[spaced]) > _fitness(rows) else marked
+    if punctuation and spaced:
+        # Columns that are lined up with spaces can still have a tab or a decimal comma in every line.
+        rows = samples[punctuation]
+        unsplit = sum(any(_UNSPLIT_CELLS.search(cell) and not parse_quantity(cell) for cell in row) for row in rows)
+        return spaced if 2 * unsplit > len(rows) and _score(samples[spaced]) > _score(rows) else punctuation
     if spaced and may_be_names and _numbers_per_row(samples[spaced]) <= 1:
         return GAP if GAP in samples and _evenness(samples[GAP]) > 0.9 else NO_SEPARATOR
-    return marked or spaced or NO_SEPARATOR
+    return punctuation or spaced or NO_SEPARATOR
 
 
-def _fitness(rows: Rows) -> float:
+def _score(rows: Rows) -> float:
     """The right separator gives rows of one length, and leaves the numbers whole."""
     numbers = _numbers_per_row(rows)
     return _evenness(rows) + numbers / (numbers + 1) / 2

@@ -19,7 +19,7 @@ _HEADS_ROW_NAMES = re.compile(
 
 
 def join_headings(header: list[Row], main: int) -> tuple[list[str], dict[int, list[str]]]:
-    """The headings, and each column's other names. The other rows name a column that the main one does not."""
+    """The headings, and each column's other names. Where row `main` is blank or repeats, the other rows name it."""
     width = max(map(len, header))
     rows = [[*map(heading_of, row), *[""] * (width - len(row))] for row in header]
     for row in rows:
@@ -31,32 +31,28 @@ def join_headings(header: list[Row], main: int) -> tuple[list[str], dict[int, li
             if not upper[column] and lower[column] and lower[column - 1]:
                 upper[column] = upper[column - 1]
     parts = [list(dict.fromkeys(filter(None, cells))) or [""] for cells in zip(*rows, strict=True)]
-    in_main, lowest = Counter(rows[main]), Counter(names[-1] for names in parts)
-    headings = [
-        own if own and in_main[own] == 1 else names[-1] if _names_it(names[-1], lowest) else " ".join(names)
-        for own, names in zip(rows[main], parts, strict=True)
+    in_main, in_lowest = Counter(rows[main]), Counter(names[-1] for names in parts)
+    fallbacks = [
+        names[-1] if in_lowest[names[-1]] == 1 and not names[-1].isdecimal() else " ".join(names) for names in parts
     ]
+    headings = [text if text and in_main[text] == 1 else fallbacks[i] for i, text in enumerate(rows[main])]
     return headings, {column: [*names, " ".join(names)] for column, names in enumerate(parts) if names[1:]}
-
-
-def _names_it(subheading: str, counts: Counter[str]) -> bool:
-    return counts[subheading] == 1 and not subheading.isdecimal()
 
 
 def has_row_names(grid: Grid, header_number: int, headings: list[str], body: list[Row], row_numbers: list[int]) -> bool:
     """Whether a header that is a cell short leaves out the first column, as R and pandas do, and not the last."""
-    firsts = [text_of(row[0]) for row in body]
-    if len(set(firsts)) < len(firsts) or not any(text_of(row[-1]) for row in body):
+    first_cells = [text_of(row[0]) for row in body]
+    if len(set(first_cells)) < len(first_cells) or not any(text_of(row[-1]) for row in body):
         return False
     header = "".join(grid.first_lines[header_number - 1 : header_number])
     lines = [grid.first_lines[number - 1] for number in row_numbers[:20] if number <= len(grid.first_lines)]
     indent = len(header) - len(header.lstrip())
-    pairs = list(zip(lines, firsts, strict=False))
+    pairs = list(zip(lines, first_cells, strict=False))
     if pairs and all(line[:indent].strip().startswith(first) for line, first in pairs):
-        return True  # a printed table leaves room over them
+        return True  # a printed data frame indents its header past the row names
     is_quoted = bool(lines) and all(line.startswith('"') for line in lines)  # as R writes them
-    counts = any(firsts == list(map(str, range(start, start + len(firsts)))) for start in (0, 1))
-    return (is_quoted or counts) and not _HEADS_ROW_NAMES.fullmatch(headings[0])
+    counts_up = any(first_cells == list(map(str, range(start, start + len(body)))) for start in (0, 1))
+    return (is_quoted or counts_up) and not _HEADS_ROW_NAMES.fullmatch(headings[0])
 
 
 def require_lined_up(grid: Grid, width: int, body: list[Row], row_numbers: list[int]) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 from xlnn.columns import Array
 from xlnn.data import limits
 from xlnn.data.read.cells import text_of
-from xlnn.data.read.header import Profile, find_header
-from xlnn.data.read.table import Cells, Row, Table, heading_of
+from xlnn.data.read.header import DataProfile, find_header
+from xlnn.data.read.table import ColumnCells, Row, Table, heading_of
 from xlnn.errors import XlnnError
 
 SOURCE = "The table"
@@ -22,18 +22,18 @@ def table_from(source: Any, target: str) -> Table:
         raise XlnnError(f"{SOURCE} is empty. Give one with rows and columns.")
     # A data frame's default labels count from 0, and would be mistaken for column numbers.
     headings = [""] * len(labels) if labels == list(range(len(labels))) else list(map(heading_of, labels))
-    arrays = [_vector(column, f"Column {label!r}") for label, column in zip(labels, columns, strict=True)]
+    arrays = [_as_vector(column, f"Column {label!r}") for label, column in zip(labels, columns, strict=True)]
     height = len(arrays[0])
     for label, array in zip(labels, arrays, strict=True):
         if len(array) != height:
             raise XlnnError(f"Column {label!r} has {len(array)} values and the first has {height}. Make them equal.")
     limits.check_size(SOURCE, height, len(arrays))
-    return Table(SOURCE, headings, list(map(_cells, arrays)), np.arange(height) + first_row)
+    return Table(SOURCE, headings, list(map(_as_cells, arrays)), np.arange(height) + first_row)
 
 
 def with_target(table: Table, values: Any) -> tuple[Table, int]:
     """The table with the target's values as a column, and the index of that column."""
-    cells = _cells(_vector(values, "The target"))
+    cells = _as_cells(_as_vector(values, "The target"))
     if len(cells) != len(table.row_numbers):
         raise XlnnError(f"The target has {len(cells)} values for {len(table.row_numbers)} rows. Give one for each row.")
     name = getattr(values, "name", None)
@@ -78,7 +78,7 @@ def _columns_of_rows(records: list[Any], target: str) -> tuple[list[Any], list[A
         if len(row) != len(rows[0]):
             raise XlnnError(f"Row {number} has {len(row)} values and row 1 has {len(rows[0])}. Make them equal.")
     texts: list[Row] = [list(map(text_of, row)) for row in rows[:1000]]
-    header, _ = find_header(texts, list(range(len(texts))), Profile(texts), target)
+    header, _ = find_header(texts, list(range(len(texts))), DataProfile(texts), target)
     if header == 0 and all(isinstance(cell, str) for cell in rows[0]):
         return list(rows[0]), list(zip(*rows[1:], strict=True)) or [[]] * len(rows[0]), 2
     return list(range(len(rows[0]))), list(zip(*rows, strict=True)), 1
@@ -88,7 +88,7 @@ def _is_sequence(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes)
 
 
-def _vector(values: Any, what: str) -> Array:
+def _as_vector(values: Any, what: str) -> Array:
     if hasattr(values, "__array__"):
         array = np.ma.filled(values.astype(object), np.nan) if np.ma.is_masked(values) else np.asarray(values)
     else:
@@ -98,8 +98,8 @@ def _vector(values: Any, what: str) -> Array:
     return array.reshape(-1)
 
 
-def _cells(array: Array) -> Cells:
-    """Floats where that loses nothing, and otherwise only the kinds of cell that a file has."""
+def _as_cells(array: Array) -> ColumnCells:
+    """Numbers and durations become an array of floats. Anything else becomes floats and texts, as from a file."""
     if array.dtype.kind in "iuf":
         return array.astype(float)
     if array.dtype.kind == "M":

@@ -8,46 +8,44 @@ import numpy as np
 
 from xlnn.columns import Array, Note
 from xlnn.data.notes import note
-from xlnn.data.read.cells import NEGATIVE, Quantity, parse_quantity, text_of
+from xlnn.data.read.cells import ACCOUNTING_NEGATIVE, Quantity, parse_quantity, text_of
 from xlnn.data.read.table import Row, Table
 from xlnn.errors import XlnnError
 
 _CURRENCIES = ("$", "€", "£", "¥", "₹", "₩")
 
 
-class Numbers(NamedTuple):
+class ParsedNumbers(NamedTuple):
     values: Array  # NaN where a cell is no number
     notes: list[Note]
-    doubt: XlnnError | None = None  # to be raised if the column is used as numbers
+    error: XlnnError | None = None  # the decimal mark is unclear; raised only if the column is used as numbers
 
 
-class Mark(NamedTuple):
-    """A table's decimal mark."""
-
-    sign: str  # "" if nothing shows it
+class DecimalMark(NamedTuple):
+    sign: str  # "." or ",", or "" if nothing in the table shows which
     stated: bool = False  # by the user, so that no column overrules it
 
 
-def decimal_mark(table: Table, stated: str | None) -> Mark:
-    """Unless it is stated, the one that most of the table's numbers plainly use."""
+def decimal_mark(table: Table, stated: str | None) -> DecimalMark:
+    """The mark that the user stated, or else the one that most of the table's unambiguous numbers use."""
     if stated:
-        return Mark("," if stated == "comma" else ".", stated=True)
+        return DecimalMark("," if stated == "comma" else ".", stated=True)
     step = max(len(table.row_numbers) * len(table.columns) // 3_000, 1)
     texts = (cell for cells in table.columns if not isinstance(cells, np.ndarray) for cell in cells[::step])
-    return Mark(evident_mark(texts) or ("." if table.separator == "," else ""))
+    return DecimalMark(evident_decimal_mark(texts) or ("." if table.separator == "," else ""))
 
 
-def evident_mark(cells: Iterable[object]) -> str:
-    return _mark_of(map(parse_quantity, cells))
+def evident_decimal_mark(cells: Iterable[object]) -> str:
+    return _majority_mark(map(parse_quantity, cells))
 
 
 def plain_numbers(cells: Row, table_mark: str) -> Array | None:
-    """The quick way, for a column of ordinary numbers with at most a few gaps and words among them."""
+    """Reads ordinary numbers quickly, with NaN for gaps and words. None if the column needs `formatted_numbers`."""
     texts = texts_among(cells)
     joined = "\n".join(texts)
-    if "_" in joined or (len(texts) < len(cells) and bool in set(map(type, cells))):  # float() would take these
+    if "_" in joined or (len(texts) < len(cells) and bool in set(map(type, cells))):  # float() accepts 1_0 and True
         return None
-    if "." in joined and table_mark != "." and evident_mark(texts[:20]) != ".":
+    if "." in joined and table_mark != "." and evident_decimal_mark(texts[:20]) != ".":
         return None
     if "," in joined and table_mark == "," and "." not in joined and len(texts) == len(cells):
         cells = [text.replace(",", ".") for text in texts]
@@ -75,8 +73,8 @@ def texts_among(cells: Row) -> Sequence[str]:
     return [cell for cell in cells if isinstance(cell, str)]
 
 
-def written_numbers(table: Table, index: int, table_mark: Mark) -> Numbers:
-    """The careful way, cell by cell."""
+def formatted_numbers(table: Table, index: int, table_mark: DecimalMark) -> ParsedNumbers:
+    """Reads numbers that may have units, thousands separators or a decimal comma, and notes how it read them."""
     cells, name = table.columns[index], table.names[index]
     counts = Counter(cells)
     quantities = {cell: quantity for cell in counts if (quantity := parse_quantity(cell))}
@@ -84,8 +82,8 @@ def written_numbers(table: Table, index: int, table_mark: Mark) -> Numbers:
     quantities = {cell: q for cell, q in quantities.items() if q.unit == unit or (not q.unit and unit != "%")}
     notes = [note("percent" if unit == "%" else "unit", column=name, unit=unit)] if unit else []
 
-    own_mark = "" if table_mark.stated else _mark_of(quantities.values())
-    mark, doubt = own_mark or table_mark.sign, None
+    column_mark = "" if table_mark.stated else _majority_mark(quantities.values())
+    mark, error = column_mark or table_mark.sign, None
     divisor = 100 if unit == "%" else 1
 
     def example(cell: object) -> dict[str, str]:
@@ -93,36 +91,36 @@ def written_numbers(table: Table, index: int, table_mark: Mark) -> Numbers:
         address = table.address(list(cells).index(cell), index)
         return {"column": name, "text": text_of(cell), "cell": address, "value": f"{value:.15g}"}
 
-    unclear = next((cell for cell, quantity in quantities.items() if quantity.ambiguous), None)
-    if unclear is not None and not own_mark:
-        text, readings = text_of(unclear), (quantities[unclear].value("."), quantities[unclear].value(","))
-        # 1.234 is taken at face value, unless it stands beside the likes of 987, or the file is of the kind that
-        # is saved where the decimal mark is a comma.
+    ambiguous_cell = next((cell for cell, quantity in quantities.items() if quantity.ambiguous), None)
+    if ambiguous_cell is not None and not column_mark:
+        text, quantity = text_of(ambiguous_cell), quantities[ambiguous_cell]
+        # 1.234 is read as a decimal. It could mean 1234, though, in a column that also has numbers such as 987,
+        # or in a file with semicolons, which are usual where the decimal mark is a comma.
         beside_hundreds = any(not q.ambiguous and 100 <= abs(q.value(".")) < 1000 for q in quantities.values())
         if not mark and ("," in text or beside_hundreds or table.separator == ";"):
-            doubt = XlnnError(
-                f"{table.source}, cell {example(unclear)['cell']}: {text!r} in column {name!r} could be "
-                f"{text_of(readings[0])} or {text_of(readings[1])}. Add --decimal point for the first, or "
-                "--decimal comma for the second."
+            error = XlnnError(
+                f"{table.source}, cell {example(ambiguous_cell)['cell']}: {text!r} in column {name!r} could be "
+                f"{text_of(quantity.with_point)} or {text_of(quantity.with_comma)}. Add --decimal point for the "
+                "first, or --decimal comma for the second."
             )
-        elif abs(quantities[unclear].value(mark)) >= 1000:
-            notes.append(note("thousands", **example(unclear)))
+        elif abs(quantity.value(mark)) >= 1000:
+            notes.append(note("thousands", **example(ambiguous_cell)))
         elif mark != "," and (not mark or beside_hundreds):
-            notes.append(note("decimal_point", **example(unclear)))
-    if accounting := next((cell for cell in quantities if NEGATIVE.fullmatch(text_of(cell))), None):
+            notes.append(note("decimal_point", **example(ambiguous_cell)))
+    if accounting := next((cell for cell in quantities if ACCOUNTING_NEGATIVE.fullmatch(text_of(cell))), None):
         notes.append(note("negatives", **example(accounting)))
 
     values = {cell: quantity.value(mark) / divisor for cell, quantity in quantities.items()}
-    return Numbers(np.array([values.get(cell, np.nan) for cell in cells]), notes, doubt)
+    return ParsedNumbers(np.array([values.get(cell, np.nan) for cell in cells]), notes, error)
 
 
-def _mark_of(quantities: Iterable[Quantity | None]) -> str:
+def _majority_mark(quantities: Iterable[Quantity | None]) -> str:
     lead = sum((quantity.with_comma is None) - (quantity.with_point is None) for quantity in quantities if quantity)
     return "" if lead == 0 else "." if lead > 0 else ","
 
 
 def _shared_unit(quantities: dict[object, Quantity], counts: Counter[object]) -> str:
-    """A unit on nearly every number, or a currency on any. A letter after one number is a typo."""
+    """The unit that nearly every number has, or a currency that any has. A lone "12x" is a typo, not a unit."""
     units: Counter[str] = Counter()
     for cell, quantity in quantities.items():
         units[quantity.unit] += counts[cell]

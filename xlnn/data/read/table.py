@@ -1,4 +1,4 @@
-"""A table on its way in: first rows of cells, then named columns of cells."""
+"""The two stages of reading: a Grid has a file's rows as they are, and a Table has the named columns found in it."""
 
 import re
 import unicodedata
@@ -17,7 +17,7 @@ from xlnn.errors import XlnnError
 from xlnn.xlsx.values import cell_address
 
 Row = Sequence[object]
-Cells = Row | Array  # an array holds floats, NaN where missing
+ColumnCells = Row | Array  # an array holds floats, NaN where missing
 
 NO_RESULT = "#NO RESULT!"  # stands for a formula that was never calculated
 
@@ -47,7 +47,7 @@ class Grid:
                     limits.check_size(source, len(grid.rows) - limits.MAX_PREAMBLE_ROWS, len(row) - row.count(""))
         return grid
 
-    def spread(self, index: int) -> Row:
+    def unmerged_row(self, index: int) -> Row:
         """A row with each merged cell's value in all of its columns."""
         if (number := self.row_numbers[index]) not in self.spans:
             return self.rows[index]
@@ -62,7 +62,7 @@ class Grid:
 class Table:
     source: str
     headings: list[str]  # as written; "" for none
-    columns: list[Cells]
+    columns: list[ColumnCells]
     row_numbers: Array
     notes: list[Note] = field(default_factory=list)
     separator: str = ""
@@ -86,17 +86,16 @@ class Table:
                 "spreadsheet program, recalculate it and save it."
             )
 
-    def called(self, name: str) -> list[int]:
+    def columns_named(self, name: str) -> list[int]:
         """The columns with this name or, failing that, with it in another row of the header."""
-        others = [
-            (index, other) for index, names in self.other_names.items() for other in names if not other.isdecimal()
-        ]
-        return matching(name, self.names) or sorted({others[at][0] for at in matching(name, [n for _, n in others])})
+        others = [(i, other) for i, names in self.other_names.items() for other in names if not other.isdecimal()]
+        matches = matching(name, [other for _, other in others])
+        return matching(name, self.names) or sorted({others[match][0] for match in matches})
 
     def find(self, wanted: object) -> int:
         """The index of the column with this name or, failing that, with this number from 1."""
         text = text_of(wanted)
-        matches = [] if isinstance(wanted, Integral) else self.called(text)
+        matches = [] if isinstance(wanted, Integral) else self.columns_named(text)
         if len(matches) > 1:
             numbered = listing(f"{index + 1} {self.names[index]!r}" for index in matches)
             raise XlnnError(f"{text!r} fits more than one column of {self.source}: {numbered}. Give its number.")
@@ -117,14 +116,14 @@ class Table:
         return " ".join([advice, *worded(causes)])
 
 
-def folded(text: str) -> str:
-    """The text without letter case, character width, or the marks before, between and after words."""
+def loose_spelling(text: str) -> str:
+    """Ignores letter case, character width and marks around words: "Body_Mass" and "# body mass" come out alike."""
     return re.sub(r"^[#%/]+(?=.)|[\s_]|(?<=[^\W\d])[-.]", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 def matching(wanted: str, names: Sequence[str]) -> list[int]:
     """The indices of the names that fit best: exactly, in another letter case, or spelled loosely."""
-    spellings: tuple[Callable[[str], str], ...] = (str, str.casefold, folded)
+    spellings: tuple[Callable[[str], str], ...] = (str, str.casefold, loose_spelling)
     for spell in spellings:
         if found := [index for index, name in enumerate(names) if spell(name) == spell(wanted)]:
             return found

@@ -1,4 +1,4 @@
-"""Finds the rows that sum up others. A label only makes a row a suspect: its numbers must bear it out."""
+"""Finds the rows that sum up others. A label such as "Total" makes a row a suspect, and its numbers decide."""
 
 import re
 import warnings
@@ -13,12 +13,12 @@ import numpy as np
 from xlnn.columns import Array
 from xlnn.data import limits
 from xlnn.data.read.cells import parse_quantity, text_of
-from xlnn.data.read.numbers import evident_mark, plain_numbers
-from xlnn.data.read.table import Cells, Table
+from xlnn.data.read.numbers import evident_decimal_mark, plain_numbers
+from xlnn.data.read.table import ColumnCells, Table
 
 _TOTAL = r"(sub-?|grand )?totals?|summe|gesamt|(gesamt)?ergebnis|mean|average|avg|mittelwert|median"
 _TOTAL_IN_KANJI = "合計|總計|総計|小計|集計|平均"
-# At the foot of a table, these need no proof: the total may be over rows that the file does not have.
+# In a table's last rows these labels are enough, since the total may cover rows that the file does not have.
 _SURE_LABEL = re.compile(rf"({_TOTAL}|{_TOTAL_IN_KANJI}|計|all|sum)[:.]?", re.IGNORECASE)
 _SUMMARY_WORD = re.compile(
     rf"\b({_TOTAL}|all|sum|count|min|max|minimum|maximum|std|stdev|sd|sem|deviation)\b|{_TOTAL_IN_KANJI}", re.IGNORECASE
@@ -26,14 +26,18 @@ _SUMMARY_WORD = re.compile(
 _LETTER = re.compile(r"[^\W\deE]")
 _COLUMNS_TRIED = 6
 _FOOT_ROWS = 12
-_PATIENCE = 20  # suspects in a row that prove to be data
-_UNLIKELY, _BEYOND_CHANCE = 0.5, 1e-3
+_MAX_MISSES = 20  # the search stops after this many consecutive suspects prove to be data
+_UNLIKELY, _BEYOND_CHANCE = 0.5, 1e-3  # limits on the chance that a row of data matches a statistic by luck
 
 Statistic = Callable[[Array], Any]
-_SUM: list[Statistic] = [partial(np.nansum, axis=0)]
-_USUAL: list[Statistic] = [*_SUM, partial(np.nanmean, axis=0), lambda group: np.isfinite(group).sum(axis=0)]
-_ANY: list[Statistic] = [
-    *_USUAL,
+_SUM_ONLY: list[Statistic] = [partial(np.nansum, axis=0)]
+_SUM_MEAN_COUNT: list[Statistic] = [
+    *_SUM_ONLY,
+    partial(np.nanmean, axis=0),
+    lambda group: np.isfinite(group).sum(axis=0),
+]
+_ALL_STATISTICS: list[Statistic] = [
+    *_SUM_MEAN_COUNT,
     *(partial(np.nanquantile, q=q, axis=0) for q in (0, 0.25, 0.5, 0.75, 1)),
     *(partial(np.nanstd, axis=0, ddof=ddof) for ddof in (0, 1)),
     lambda group: np.nanstd(group, axis=0, ddof=1) / np.sqrt(len(group)),
@@ -45,16 +49,17 @@ def summary_rows(table: Table) -> set[int]:
     if len(table.row_numbers) <= limits.MIN_ROWS:
         return set()
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a group may have no numbers
-        rows = _Rows(table)
-        found = rows.subtotals(rows.worded)
-        found |= rows.subtotals(sorted({*rows.odd, *found}), strict=True)
-        found |= rows.at_the_foot(found)
-        if 0 in {*rows.worded, *rows.odd} and rows.chance(0, rows.without(found | {0}), _USUAL) < _BEYOND_CHANCE:
+        finder = _SummaryFinder(table)
+        found = finder.subtotals(sorted(finder.labelled))
+        found |= finder.subtotals(sorted(finder.unusual | found), strict=True)
+        found |= finder.footer_rows(found)
+        is_first_suspect = 0 in finder.labelled | finder.unusual  # a grand total may stand above the data
+        if is_first_suspect and finder.chance(0, finder.numbers_without(found | {0}), _SUM_MEAN_COUNT) < _BEYOND_CHANCE:
             found.add(0)
     return found
 
 
-class _Rows:
+class _SummaryFinder:
     def __init__(self, table: Table) -> None:
         self.count = count = len(table.row_numbers)
         step = max(count // 15, 1)
@@ -65,12 +70,12 @@ class _Rows:
             > sum(cell != "" for cell in cells[::step])
         ]
         tried = numeric[-_COLUMNS_TRIED:]
-        mark = evident_mark(cell for index in tried for cell in table.columns[index][::step])
+        mark = evident_decimal_mark(cell for index in tried for cell in table.columns[index][::step])
         self.numbers = np.array([_numbers(table.columns[index], mark) for index in tried]).reshape(-1, count).T
-        self.single: set[int] = set()  # the worded rows whose label no other row has
-        self.sure: set[int] = set()  # the rows with a label that needs no proof
-        worded: set[int] = set()  # with a word such as "total"
-        odd: set[int] = set()  # with a label that is unlike its column's others
+        self.labelled: set[int] = set()  # the rows with a word such as "total"
+        self.labelled_once: set[int] = set()  # those of them whose label no other row has
+        self.sure: set[int] = set()  # those of them whose label needs no proof
+        self.unusual: set[int] = set()  # the rows with a rare label in a column of numbers or of repeated labels
         for index, cells in enumerate(table.columns):
             if index in numeric[1:]:
                 continue
@@ -81,15 +86,15 @@ class _Rows:
             rare = {
                 cell for cell in texts if repeats and (labels[cell] == 1 or (not cell and 3 * labels[cell] <= count))
             }
-            single = {cell for cell in suspect if labels[cell] == 1}
-            sure = {cell for cell in single if _SURE_LABEL.fullmatch(texts[cell])}
-            for kind, rows in ((suspect, worded), (rare, odd), (single, self.single), (sure, self.sure)):
-                rows.update(row for row, cell in enumerate(cells if kind else ()) if cell in kind)
-        self.worded, self.odd = sorted(worded), sorted(odd)
-        suspects = {*worded, *odd, count - 1}
-        self.ordinary = self.without(suspects if 2 * len(suspects) < count else set())[:: max(count // 1000, 1)]
+            unique = {cell for cell in suspect if labels[cell] == 1}
+            sure = {cell for cell in unique if _SURE_LABEL.fullmatch(texts[cell])}
+            kinds = ((suspect, self.labelled), (unique, self.labelled_once), (sure, self.sure), (rare, self.unusual))
+            for wanted, rows in kinds:
+                rows.update(row for row, cell in enumerate(cells if wanted else ()) if cell in wanted)
+        suspects = self.labelled | self.unusual | {count - 1}
+        self.ordinary = self.numbers_without(suspects if 2 * len(suspects) < count else set())[:: max(count // 1000, 1)]
 
-    def without(self, rows: set[int], end: int | None = None) -> Array:
+    def numbers_without(self, rows: set[int], end: int | None = None) -> Array:
         return np.delete(self.numbers[:end], [row for row in rows if end is None or row < end], axis=0)
 
     def chance(self, row: int, group: Array, statistics: list[Statistic]) -> float:
@@ -97,10 +102,10 @@ class _Rows:
 
         It is infinite unless most of the row's numbers match one.
         """
-        shown = np.isfinite(values := self.numbers[row])
-        if not len(group) or not shown.any():
+        has_number = np.isfinite(values := self.numbers[row])
+        if not len(group) or not has_number.any():
             return np.inf
-        values, group, others = values[shown], group[:, shown], self.ordinary[:, shown]
+        values, group, others = values[has_number], group[:, has_number], self.ordinary[:, has_number]
         half_digit = np.array([10.0 ** -len(f"{value:.10g}".partition(".")[2]) / 2 for value in values])
         errors = np.abs(np.array([statistic(group) for statistic in statistics]) - values)
         allowed = np.tile(half_digit * 1.001, (len(statistics), 1))
@@ -116,40 +121,36 @@ class _Rows:
         return float(np.prod(chances.clip(max=1)))
 
     def subtotals(self, suspects: list[int], strict: bool = False) -> set[int]:
-        """Those that sum up the rows above or below. Unless `strict`, weak matches count if most suspects match."""
+        """The suspects that sum up rows above or below them. Unless `strict`, weak matches count if most match."""
         chances: dict[int, float] = {}
         start, misses = 0, 0
         for (before, row), after in zip(pairwise([-1, *suspects]), [*suspects[1:], self.count], strict=False):
             groups = {(start, row), (before + 1, row), (row + 1, after)}
-            chance = min(self.chance(row, self.numbers[first:end], _USUAL) for first, end in groups)
+            chance = min(self.chance(row, self.numbers[first:end], _SUM_MEAN_COUNT) for first, end in groups)
             if chance < (_BEYOND_CHANCE / len(suspects) if strict else np.inf):
                 chances[row], start, misses = chance, row + 1, 0
-            elif (misses := misses + 1) > _PATIENCE:
+            elif (misses := misses + 1) > _MAX_MISSES:
                 break
         if 2 * len(chances) > len(suspects) and np.prod(list(chances.values())) < _BEYOND_CHANCE * 0.5 ** len(chances):
             return set(chances)
         return {row for row, chance in chances.items() if chance < _BEYOND_CHANCE / len(suspects)}
 
-    def at_the_foot(self, subtotals: set[int]) -> set[int]:
-        """The statistics of the whole table, and whatever is unlike data below them."""
+    def footer_rows(self, subtotals: set[int]) -> set[int]:
+        """The last rows that hold statistics of the whole table, and any rows below them that are unlike data."""
         found: set[int] = set()
         proven: set[int] = set()
-        worded, odd = self.single, set(self.odd)
         for row in range(max(self.count - _FOOT_ROWS, limits.MIN_ROWS), self.count):
-            is_below = row - 1 in found or (bool(found) and row in odd)
+            labelled, unusual = row in self.labelled_once, row in self.unusual
+            is_below = row - 1 in found or (bool(found) and unusual)
             chance = np.inf
-            if row in worded or row in odd or is_below or row == self.count - 1:
-                statistics = _ANY if row in worded or is_below else _USUAL if row in odd else _SUM
-                chance = self.chance(row, self.without(subtotals | found, end=row), statistics)
+            if labelled or unusual or is_below or row == self.count - 1:
+                statistics = _ALL_STATISTICS if labelled or is_below else _SUM_MEAN_COUNT if unusual else _SUM_ONLY
+                chance = self.chance(row, self.numbers_without(subtotals | found, end=row), statistics)
             if chance < _BEYOND_CHANCE:
                 proven.add(row)
-            if (
-                row in proven
-                or (row in worded and chance < _UNLIKELY)
-                or (is_below and (chance < np.inf or row in odd))
-            ):
+            if row in proven or (labelled and chance < _UNLIKELY) or (is_below and (chance < np.inf or unusual)):
                 found.add(row)
-            elif row not in subtotals:  # the data goes on, so only what is beyond chance was a summary
+            elif row not in subtotals:  # this row is data, so of the rows above it only the proven ones stay
                 found &= proven
         last = self.count - 1
         while last in found | subtotals | self.sure:
@@ -158,7 +159,7 @@ class _Rows:
         return found
 
 
-def _numbers(cells: Cells, mark: str) -> Array:
+def _numbers(cells: ColumnCells, mark: str) -> Array:
     if (plain := plain_numbers(list(cells), mark or ".")) is not None:
         return plain
     quantities = {cell: parse_quantity(cell) for cell in set(cells)}

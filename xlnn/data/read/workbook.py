@@ -21,7 +21,7 @@ Rows = list[list[object]]
 
 _VERTICAL_RANGE = re.compile(r"(?<![!\w$])\$?([A-Z]{1,3})\$?\d+:\$?\1\$?\d+")
 _REFERENCE = re.compile(r"(?<![!\w$])\$?[A-Z]{1,3}\$?\d+")  # to the same sheet
-_ERRORS_OF_THE_DATA = ("#DIV/0!", "#N/A", "#NUM!")  # any other may mean that the engine lacks a feature
+_DATA_ERRORS = ("#DIV/0!", "#N/A", "#NUM!")  # any other may mean that the engine lacks a feature
 
 
 class SheetGrids:
@@ -42,10 +42,11 @@ class SheetGrids:
         totals, package = set(), self._package
         if package:
             formulas = package.formulas(sheet)
-            totals = package.totals_rows(sheet) | _rows_of_formulas(rows, formulas)
-            if stale := _without_results(
-                rows, [at for at in formulas if at[0] not in totals], package.asks_to_recalculate
-            ):
+            totals = package.totals_rows(sheet) | _derived_rows(rows, formulas)
+            in_data = [(row, column) for row, column in formulas if row not in totals]
+            # Scripts save a formula with nothing, or with 0, as its result.
+            stale = [cell for cell in in_data if _value_at(rows, *cell) in ("", 0)]
+            if stale and (package.asks_to_recalculate or len(stale) == len(in_data)):
                 self._calculate(sheet, rows, stale)
                 grid = replace(Grid.collect(source, enumerate(rows, 1)), notes=[note("calculated")])
         merged = package.merged[sheet] if isinstance(package, OdsPackage) else self._values.merged(sheet)
@@ -63,23 +64,17 @@ class SheetGrids:
         for line in rows:
             line += [""] * (width - len(line))
         for (row, column), result in zip(cells, results, strict=True):
-            rows[row - 1][column - 1] = NO_RESULT if result in ERRORS and result not in _ERRORS_OF_THE_DATA else result
+            rows[row - 1][column - 1] = NO_RESULT if result in ERRORS and result not in _DATA_ERRORS else result
 
 
-def _at(rows: Rows, row: int, column: int) -> object:
+def _value_at(rows: Rows, row: int, column: int) -> object:
     return rows[row - 1][column - 1] if row <= len(rows) and column <= len(rows[row - 1]) else ""
 
 
-def _without_results(rows: Rows, formulas: list[Position], asks_to_recalculate: bool) -> list[Position]:
-    """Scripts write a formula with nothing, or with 0, as its result."""
-    empty = [cell for cell in formulas if _at(rows, *cell) in ("", 0)]
-    return empty if asks_to_recalculate or len(empty) == len(formulas) else []
-
-
-def _rows_of_formulas(rows: Rows, formulas: dict[Position, str]) -> set[int]:
-    """Those that hold no data, whatever their label: they sum up their columns, or were filled down past the table."""
-    reading = {row for (row, _), text in formulas.items() if not text or _REFERENCE.search(text)}
-    if not reading:
+def _derived_rows(rows: Rows, formulas: dict[Position, str]) -> set[int]:
+    """The numbers of the rows whose formulas sum up their columns, or were filled down past the end of the data."""
+    referring = {row for (row, _), text in formulas.items() if not text or _REFERENCE.search(text)}
+    if not referring:
         return set()
     summing = {
         row
@@ -87,19 +82,19 @@ def _rows_of_formulas(rows: Rows, formulas: dict[Position, str]) -> set[int]:
         if ":" in text
         and any(f"{letters}{row}" == cell_address(row, column) for letters in _VERTICAL_RANGE.findall(text))
     }
-    worked_out = Counter(row for row, _ in formulas)
-    typed = Counter(
+    formula_counts = Counter(row for row, _ in formulas)
+    typed_counts = Counter(
         row
         for row, cells in enumerate(rows, 1)
         for column, cell in enumerate(cells, 1)
         if isinstance(cell, int | float) and (row, column) not in formulas
     )
-    totals = {row for row in summing if worked_out[row] > typed[row]}
-    if 2 * len(totals) >= len(rows) - 1:  # in most rows, it is a running number
+    totals = {row for row in summing if formula_counts[row] > typed_counts[row]}
+    if 2 * len(totals) >= len(rows) - 1:  # a formula that most rows have is a running total, which is data
         return set()
-    # Where numbers are typed into the table's rows, those below the last of them have only what follows from nothing.
-    last = max(typed) if len(typed) >= limits.MIN_ROWS else math.inf
-    return totals | {row for row in reading if row > last and _is_bare(rows, row, formulas)}
+    # Below the last row with a typed number, formulas have only empty cells to work on.
+    last = max(typed_counts) if len(typed_counts) >= limits.MIN_ROWS else math.inf
+    return totals | {row for row in referring if row > last and _is_bare(rows, row, formulas)}
 
 
 def _is_bare(rows: Rows, row: int, formulas: dict[Position, str]) -> bool:
@@ -118,7 +113,7 @@ def _unmerge(rows: Rows, merged: list[Box], used_rows: set[int]) -> dict[int, li
     is_wide = any(left < right for (_, left), (_, right) in merged)
     used = [any(cell != "" for cell in cells) for cells in zip(*rows, strict=True)] if is_wide else []
     for (top, left), (bottom, right) in merged:
-        if (value := _at(rows, top, left)) != "":
+        if (value := _value_at(rows, top, left)) != "":
             columns = [left - 1, *(index for index in range(left, min(right, len(used))) if used[index])]
             for row in used_rows.intersection(range(top, min(bottom, len(rows)) + 1)):
                 rows[row - 1][left - 1] = value
