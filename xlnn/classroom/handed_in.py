@@ -23,22 +23,22 @@ _HIDDEN = re.compile(r"\.(?!~lock\.| )|__MACOSX$")  # Moodle writes ". Name" for
 _UTF8_NAMES, _ENCRYPTED = 0x800, 0x1  # among a zip member's flags
 
 
-class HandedIn(NamedTuple):
-    shown: str  # its path among the returned files, through any zips
-    path: Path | None = None  # of a workbook to mark
-    note: str = ""  # why there is none
+class HandedInFile(NamedTuple):
+    label: str  # its path as the teacher sees it, such as "late.zip/Ann/quiz.xlsx"
+    path: Path | None = None  # the workbook to mark
+    note: str = ""  # why there is no workbook to mark
 
 
 @contextmanager
-def handed_in(source: Path, without: set[Path], words: Words) -> Iterator[list[HandedIn]]:
-    # The unpacked copies hold students' work, so they go however the job ends.
+def handed_in(source: Path, excluded: set[Path], words: Words) -> Iterator[list[HandedInFile]]:
+    # The unpacked copies hold students' work, so they are removed however the job ends.
     with tidying_up(), tempfile.TemporaryDirectory(prefix="xlnn-") as folder, explaining(Path(folder)):
-        collector = _Collector(Path(folder), words)
+        collector = _FileCollector(Path(folder), words)
         if source.is_dir():
             for path in sorted(source.rglob("*")):
-                shown = readable(path.relative_to(source).as_posix())
-                if _is_returned(shown) and path.is_file() and path.resolve() not in without:
-                    collector.add(shown, path, depth=0)
+                label = readable(path.relative_to(source).as_posix())
+                if _is_handed_in(label) and path.is_file() and path.resolve() not in excluded:
+                    collector.add(label, path, depth=0)
         elif source.suffix.lower() != ".zip":
             collector.add(readable(source.name), source, depth=0)
         elif refusal := collector.unpack("", source, depth=0):
@@ -46,27 +46,26 @@ def handed_in(source: Path, without: set[Path], words: Words) -> Iterator[list[H
         yield collector.files
 
 
-class _Collector:
+class _FileCollector:
     def __init__(self, folder: Path, words: Words) -> None:
         self.folder, self.words = folder, words
-        self.files: list[HandedIn] = []
+        self.files: list[HandedInFile] = []
         self.unpacked_files = self.unpacked_bytes = 0
 
-    def add(self, shown: str, path: Path, depth: int) -> None:
-        if refusal := self._refusal_by_name(shown):
-            self.files.append(HandedIn(shown, note=refusal))
-        elif shown.lower().endswith(".zip") and not _is_workbook(path):
-            if refusal := self.unpack(f"{shown}/", path, depth):
-                self.files.append(HandedIn(shown, note=refusal))
-        elif _unpacked_size(path) > limits.RETURNED_FILE_BYTES:
-            self.files.append(
-                HandedIn(shown, note=self.words("grades.too_large", size=limits.RETURNED_FILE_BYTES // 10**6))
-            )
+    def add(self, label: str, path: Path, depth: int) -> None:
+        if refusal := self._refusal_by_name(label):
+            self.files.append(HandedInFile(label, note=refusal))
+        elif label.lower().endswith(".zip") and not _is_workbook(path):
+            if refusal := self.unpack(f"{label}/", path, depth):
+                self.files.append(HandedInFile(label, note=refusal))
+        elif sum(part.file_size for part in _zip_parts(path)) > limits.RETURNED_FILE_BYTES:
+            refusal = self.words("grades.too_large", size=limits.RETURNED_FILE_BYTES // 10**6)
+            self.files.append(HandedInFile(label, note=refusal))
         else:
-            self.files.append(HandedIn(shown, path))
+            self.files.append(HandedInFile(label, path))
 
-    def _refusal_by_name(self, shown: str) -> str:
-        name = PurePosixPath(shown.lower())
+    def _refusal_by_name(self, label: str) -> str:
+        name = PurePosixPath(label.lower())
         if name.name.startswith(("~$", ".~lock.")):
             return self.words("grades.lock_file")
         if name.suffix in (".7z", ".rar", ".tar", ".gz", ".tgz", ".lzh"):
@@ -80,8 +79,8 @@ class _Collector:
         except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError):
             return self.words("grades.damaged_zip")
         with archive:
-            members = [(prefix + name, member) for name, member in _members(archive) if _is_returned(name)]
-            size = sum(member.file_size for shown, member in members if not self._refusal_by_name(shown))
+            members = [(prefix + name, member) for name, member in _members(archive) if _is_handed_in(name)]
+            size = sum(member.file_size for label, member in members if not self._refusal_by_name(label))
             if (
                 depth >= limits.ZIPS_DEEP
                 or self.unpacked_files + len(members) > limits.ZIPPED_FILES
@@ -97,12 +96,12 @@ class _Collector:
                 return self.words("grades.locked_zip")
             first, self.unpacked_files = self.unpacked_files, self.unpacked_files + len(members)
             self.unpacked_bytes += size
-            for number, (shown, member) in enumerate(members, first):
-                copy = self.folder / f"{number}.copy"  # a member's own name may lead anywhere, as ../ does
-                if self._refusal_by_name(shown) or _extracted(archive, member, copy):
-                    self.add(shown, copy, depth + 1)
+            for number, (label, member) in enumerate(members, first):
+                copy = self.folder / f"{number}.copy"  # not the member's name: ../ would leave the folder
+                if self._refusal_by_name(label) or _try_extract(archive, member, copy):
+                    self.add(label, copy, depth + 1)
                 else:
-                    self.files.append(HandedIn(shown, note=self.words("grades.damaged_zip")))
+                    self.files.append(HandedInFile(label, note=self.words("grades.damaged_zip")))
         return "" if members else self.words("grades.empty_zip")
 
 
@@ -117,7 +116,7 @@ def _members(archive: zipfile.ZipFile) -> list[tuple[str, zipfile.ZipInfo]]:
     return sorted(files, key=lambda file: file[0])
 
 
-def _extracted(archive: zipfile.ZipFile, member: zipfile.ZipInfo, copy: Path) -> bool:
+def _try_extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, copy: Path) -> bool:
     with copy.open("wb") as file:
         try:
             shutil.copyfileobj(archive.open(member), file)
@@ -128,8 +127,8 @@ def _extracted(archive: zipfile.ZipFile, member: zipfile.ZipInfo, copy: Path) ->
     return True
 
 
-def _parts(path: Path) -> list[zipfile.ZipInfo]:
-    """Of a workbook. Marking says what is wrong with one that has none."""
+def _zip_parts(path: Path) -> list[zipfile.ZipInfo]:
+    """Empty if the file is not a readable zip. Marking reports that later."""
     with suppress(zipfile.BadZipFile, OSError, ValueError, NotImplementedError), zipfile.ZipFile(path) as package:
         return package.infolist()
     return []
@@ -137,15 +136,11 @@ def _parts(path: Path) -> list[zipfile.ZipInfo]:
 
 def _is_workbook(path: Path) -> bool:
     """Some browsers download an .xlsx file as the zip that it is."""
-    return any(part.filename in ("xl/workbook.xml", "content.xml") for part in _parts(path))
+    return any(part.filename in ("xl/workbook.xml", "content.xml") for part in _zip_parts(path))
 
 
-def _unpacked_size(path: Path) -> int:
-    return sum(part.file_size for part in _parts(path))
-
-
-def _is_returned(shown: str) -> bool:
-    """Not what an operating system or a zip program leaves in a folder."""
-    parts = [part for part in shown.split("/") if part not in (".", "..")] or [""]
+def _is_handed_in(label: str) -> bool:
+    """False for what an operating system or a zip program leaves in a folder, such as Thumbs.db or __MACOSX."""
+    parts = [part for part in label.split("/") if part not in (".", "..")] or [""]
     hidden = any(map(_HIDDEN.match, parts))
     return not hidden and parts[-1].lower() not in SYSTEM_FILES

@@ -13,34 +13,32 @@ _FIELD_END = re.compile(r"[_@]| - |\.\w+$")  # between the parts of a name that 
 
 
 class Senders:
-    """Students are known by their problems' ids."""
+    """Finds students' names and logins in paths. Each student is identified by the id of their problem."""
 
     def __init__(self, students: Mapping[str, Student]) -> None:
-        self.issued = {
-            problem: student.file_name(number, len(students)).removesuffix(".xlsx")
-            for number, (problem, student) in enumerate(students.items(), 1)
-        }
-        self.words = {problem: _words(re.sub(r" \(\d+\)$", "", one.name)) for problem, one in students.items()}
-        # What names a student among other words, what does so only as a field, and what only as a folder's whole name
-        self.anywhere: defaultdict[str, set[str]] = defaultdict(set)
-        self.as_field: defaultdict[str, set[str]] = defaultdict(set)
-        self.as_folder: defaultdict[str, set[str]] = defaultdict(set)
-        for problem, student in students.items():
-            words = self.words[problem]
+        self.issued_names: dict[str, str] = {}
+        self.name_words: dict[str, list[str]] = {}
+        # From a spelling to the students that it names, by where in a path it counts.
+        self.anywhere: defaultdict[str, set[str]] = defaultdict(set)  # annlee
+        self.as_field: defaultdict[str, set[str]] = defaultdict(set)  # the login in alee_quiz.xlsx
+        self.as_folder: defaultdict[str, set[str]] = defaultdict(set)  # part of a name, in Ann/quiz.xlsx
+        for number, (problem, student) in enumerate(students.items(), 1):
+            self.issued_names[problem] = student.file_name(number, len(students)).removesuffix(".xlsx")
+            words = self.name_words[problem] = _words(re.sub(r" \(\d+\)$", "", student.name))
             for start, word in enumerate(words):
                 if word.isalpha():  # the family name may come first or last
-                    self._spellings(words)["".join(words[start:] + words[:start])].add(problem)
+                    self._index_for(words)["".join(words[start:] + words[:start])].add(problem)
                     self.as_folder[word].add(problem)
             for login in (student.id, *student.logins):
                 if len(login) >= (SHORTEST_NUMBER if login.isdecimal() else 3):
-                    self._spellings(_words(login))["".join(_words(login))].add(problem)
+                    self._index_for(_words(login))["".join(_words(login))].add(problem)
 
-    def _spellings(self, words: list[str]) -> defaultdict[str, set[str]]:
-        """A single word such as May or mark can mean something else."""
+    def _index_for(self, words: list[str]) -> defaultdict[str, set[str]]:
+        """A single word such as May or mark can mean something else, so it counts only as a whole field."""
         return self.as_field if len(words) == 1 and words[0].isascii() and words[0].isalpha() else self.anywhere
 
-    def wrong_ones(self, files: Mapping[str, str]) -> Iterator[tuple[str, list[str]]]:
-        """Each file that came from another student than the one of its problem, with who that may be."""
+    def mismatches(self, files: Mapping[str, str]) -> Iterator[tuple[str, list[str]]]:
+        """Each file whose path names someone other than its problem's owner, with the students that it names."""
         problems_under: defaultdict[str, set[str]] = defaultdict(set)
         for file, problem in files.items():
             for folder in _folders(file):
@@ -55,7 +53,7 @@ class Senders:
                 yield file, sorted(named)
 
     def _named_by_folder(self, name: str, owner: str, problems: int) -> set[str]:
-        if problems > max(3, len(self.words) // 2):  # it is the class's, whoever it is called after
+        if problems > max(3, len(self.name_words) // 2):  # the whole class's folder, whatever its name
             return set()
         if self._has_name_of(owner, name):
             return {owner}
@@ -66,38 +64,34 @@ class Senders:
         return set() if problems > 1 and whole in self.as_field else set().union(*named)
 
     def _named_by_file(self, name: str, owner: str) -> set[str]:
-        """Only the first name counts, and not the one under which the file was issued."""
-        name = name.replace(self.issued[owner], "")
-        if self._has_name_of(owner, name) and _words(name)[0] in self.words[owner]:
+        """Only the first student named counts. The name that the file was handed out under is ignored."""
+        name = name.replace(self.issued_names[owner], "")
+        if self._has_name_of(owner, name) and _words(name)[0] in self.name_words[owner]:
             return {owner}
         return next(self._named(name), set())
 
     def _has_name_of(self, problem: str, text: str) -> bool:
-        """In any order, and perhaps with a middle name that the roster lacks."""
-        own, words = set(self.words[problem]), _words(text)
-        longer = any(own < set(self.words[other]) for named in self._named(text) for other in named)
+        """Whether the text has the student's name, in any order and perhaps with a middle name added."""
+        own, words = set(self.name_words[problem]), _words(text)
+        longer = any(own < set(self.name_words[other]) for named in self._named(text) for other in named)
         return bool(own) and own <= set(words) and not longer and all(map(str.isalpha, own))
 
     def _named(self, text: str) -> Iterator[set[str]]:
         """From left to right, the students that the text names. Ann Lee Wong is not Ann Lee."""
         fields = [words for field in _FIELD_END.split(text) if (words := _words(field))]
-        alone = {
-            start
-            for start, words in zip(accumulate(map(len, fields), initial=0), fields, strict=False)
-            if len(words) == 1
-        }
         words, start = [word for field in fields for word in field], 0
+        is_whole_field = [len(field) == 1 for field in fields for _ in field]
         while start < len(words):
             runs = list(accumulate(words[start : start + LONGEST_NAME]))
             if length := max((length for length, run in enumerate(runs, 1) if run in self.anywhere), default=0):
                 yield self.anywhere[runs[length - 1]]
-            elif start in alone and runs[0] in self.as_field:
+            elif is_whole_field[start] and runs[0] in self.as_field:
                 yield self.as_field[runs[0]]
             start += length or 1
 
 
 def _words(text: str) -> list[str]:
-    """They are compared joined, as Canvas writes them. A number keeps its ends, so that 1 and 2 do not make 12."""
+    """Words are compared joined, as in Canvas's "leeann". Numbers get brackets, so that 1 and 2 do not make 12."""
     return [f"<{word.lstrip('0')}>" if word.isdecimal() else word for word in plain_words(text)]
 
 

@@ -1,4 +1,4 @@
-"""A student, as far as a quiz knows one."""
+"""A student's name and ids, and the file name made from them."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ LONGEST_NAME, LONGEST_ID = 50, 20  # in a file's name
 class Student:
     name: str
     id: str = ""
-    logins: tuple[str, ...] = ()  # by which a course site may label their files; only the key holds them
+    logins: tuple[str, ...] = ()  # a course site may name files after these; kept in the key, never in a hand-out
 
     @property
     def label(self) -> str:
@@ -20,13 +20,13 @@ class Student:
         return " · ".join(dict.fromkeys(filter(None, (self.name, self.id))))
 
     def file_name(self, number: int, count: int) -> str:
-        """Safe on every system: the number keeps it apart from others, and from names such as CON."""
+        """Such as 07-Ann-Lee.xlsx. The number makes it unique, and avoids names that Windows reserves, such as CON."""
         parts = (_letters(self.name, LONGEST_NAME), _letters(self.id, LONGEST_ID))
         return "-".join([f"{number:0{max(2, len(str(count)))}}", *dict.fromkeys(filter(None, parts))]) + ".xlsx"
 
 
 def told_apart(students: list[Student]) -> list[Student]:
-    """Namesakes get a number."""
+    """The second Ann Lee becomes "Ann Lee (2)"."""
     seen: Counter[str] = Counter()
     numbered = []
     for student in students:

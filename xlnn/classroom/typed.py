@@ -9,11 +9,11 @@ from xlnn.data.read.cells import parse_quantity
 from xlnn.expr.node import Expr, Primitive
 from xlnn.expr.primitives import absolute, differs, equal, if_error, modulo, where
 
-_SPELLINGS = {wide: str(digit) for digit, wide in enumerate("０１２３４５６７８９")}
-_SPELLINGS |= dict.fromkeys("−–—‐－ー▲", "-") | dict.fromkeys(",，．。", ".") | dict.fromkeys(" \u00a0\u3000", "")
-_TO_PLAIN = str.maketrans(_SPELLINGS)
+_REPLACEMENTS = {wide: str(digit) for digit, wide in enumerate("０１２３４５６７８９")}
+_REPLACEMENTS |= dict.fromkeys("−–—‐－ー▲", "-") | dict.fromkeys(",，．。", ".") | dict.fromkeys(" \u00a0\u3000", "")
+_TO_PLAIN = str.maketrans(_REPLACEMENTS)
 _PLAIN = reduce(
-    lambda text, change: f'SUBSTITUTE({text},"{change[0]}","{change[1]}")', _SPELLINGS.items(), "CLEAN({0})"
+    lambda text, change: f'SUBSTITUTE({text},"{change[0]}","{change[1]}")', _REPLACEMENTS.items(), "CLEAN({0})"
 )
 
 
@@ -28,7 +28,7 @@ def _number(cell: object) -> float | str:
     return quantity.value(".") / (100 if quantity.unit else 1)
 
 
-# The middle of the text of 1/2 is the program's own decimal mark.
+# MID(1/2,2,1) is the spreadsheet program's own decimal mark: the middle of "0.5" or "0,5".
 number_in = Primitive(
     np.frompyfunc(_number, 1, 1),
     None,

@@ -1,10 +1,10 @@
-"""Finds a roster's header by its words. A roster is short and all text, so its rows tell little by their look."""
+"""Finds a roster's header by its words. A roster is all text, so its header looks like any other row."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from xlnn.classroom.roster.words import is_about_others, kind_of
+from xlnn.classroom.roster.words import heading_kind, is_about_others
 from xlnn.data import limits
 from xlnn.data.notes import rows_note
 from xlnn.data.read.delimited import NO_SEPARATOR
@@ -12,18 +12,18 @@ from xlnn.data.read.header import count_filled
 from xlnn.data.read.layout import extract_table
 from xlnn.data.read.table import Grid, Table, heading_of, matching
 
-_NOT_TYPED = re.compile(r',\S|^\s*\w?\d+,|, \w?\d+\s*$|["@]')  # a program's commas, or an id
-_CODE = re.compile(r"[\d@]")
-_VALUE = re.compile(r"\w?\d{3,}|\S+@\S+")
-_PLAIN_HEADINGS = {"full_name", "name", "student", "email"}  # the others can be words or names too, as First and Sid
+_SIGN_OF_EXPORT = re.compile(r',\S|^\s*\w?\d+,|, \w?\d+\s*$|["@]')  # "Lee,Ann", an id, a quote or an email
+_DIGIT_OR_AT = re.compile(r"[\d@]")
+_ID_OR_EMAIL = re.compile(r"\w?\d{3,}|\S+@\S+")
+_PLAIN_HEADINGS = {"full_name", "name", "student", "email"}  # other kinds can be people's names, such as Sid
 
 
 def find_roster(grid: Grid, wanted: Sequence[str], by_number: bool) -> Table:
     """Everything under the header. The user has named the headings in `wanted`, or given columns `by_number`."""
     header = _named_header(grid, wanted)
     if grid.separator == "," and _is_typed_list(grid, header, by_number):
-        lines = [[", ".join(filter(None, map(heading_of, row)))] for row in grid.rows]
-        grid = replace(grid, rows=list(lines), separator=NO_SEPARATOR)
+        lines = (", ".join(filter(None, map(heading_of, row))) for row in grid.rows)
+        grid = replace(grid, rows=[[line] for line in lines], separator=NO_SEPARATOR)
     elif header is None:
         header = _unknown_header(grid)
     start = 0 if header is None else header + 1
@@ -43,36 +43,36 @@ def find_roster(grid: Grid, wanted: Sequence[str], by_number: bool) -> Table:
 
 
 def _named_header(grid: Grid, wanted: Sequence[str]) -> int | None:
-    """The first of the rows with the most headings that are known."""
+    """The first row among those with the most known headings."""
     top = [list(map(heading_of, row)) for row in grid.rows[: limits.MAX_TITLE_ROWS]]
     usual = sorted(map(count_filled, top))[len(top) // 2]
 
-    def known(index: int) -> int:
+    def count_known(index: int) -> int:
         row = top[index]
-        kinds = {kind_of(cell)[0] for cell in row} - {"", "role"}
+        kinds = {heading_kind(cell)[0] for cell in row} - {"", "role"}
         if 2 * count_filled(row) < usual:  # a title
             return 0
         if len(kinds) != 1:
             return len(kinds)
-        # One word alone may be a student's role, year or name.
-        column = next(column for column, cell in enumerate(row) if kind_of(cell)[0] in kinds)
+        # A single known word proves little: "Student" may be a person's role, and "Sid" a person's name.
+        column = next(column for column, cell in enumerate(row) if heading_kind(cell)[0] in kinds)
         below = [cell for other in top[index + 1 :] for cell in other[column : column + 1]]
         if "student" in kinds and row[column] in below:
             return 0
         if not kinds <= _PLAIN_HEADINGS and usual == 1 and (index or ("id" in kinds and all(map(_is_a_name, below)))):
             return 0
-        return int(kinds <= {"full_name", "name"} or not any(map(_VALUE.fullmatch, row)))
+        return int(kinds <= {"full_name", "name"} or not any(map(_ID_OR_EMAIL.fullmatch, row)))
 
-    merits = [(sum(bool(matching(name, row)) for name in wanted), known(index)) for index, row in enumerate(top)]
-    return merits.index(max(merits)) if any(max(merits)) else None
+    scores = [(sum(bool(matching(name, row)) for name in wanted), count_known(index)) for index, row in enumerate(top)]
+    return scores.index(max(scores)) if any(max(scores)) else None
 
 
 def _is_a_name(text: str) -> bool:
-    return text[:1].isupper() and not _CODE.search(text)
+    return text[:1].isupper() and not _DIGIT_OR_AT.search(text)
 
 
 def _headings(grid: Grid, header: int) -> list[str]:
-    """A column in a group such as "Guardian" takes that into its heading, so that it is not the student's."""
+    """The headings. "Name" under the group "Guardian" becomes "Guardian Name", so it is not taken for the student's."""
     headings, group = list(map(heading_of, grid.unmerged_row(header))), ""
     above = grid.rows[header - 1] if header else []
     for column, cell in enumerate(
@@ -88,18 +88,18 @@ def _is_typed_list(grid: Grid, header: int | None, by_number: bool) -> bool:
     if header is not None:
         return len(grid.rows[header]) == 1
     has_more_cells = 2 * sum(len(row) > 2 for row in grid.rows) > len(grid.rows)
-    return not (by_number or has_more_cells or any(map(_NOT_TYPED.search, grid.first_lines)))
+    return not (by_number or has_more_cells or any(map(_SIGN_OF_EXPORT.search, grid.first_lines)))
 
 
 def _unknown_header(grid: Grid) -> int | None:
-    """A first row that has words over a column of numbers, codes or addresses, and nobody's name."""
+    """The first full row, if it holds nobody's name and has a word above a column of numbers, codes or emails."""
     width = max(map(count_filled, grid.rows))
     rows = [(index, list(map(heading_of, row))) for index, row in enumerate(grid.rows) if 2 * count_filled(row) > width]
     (first, top), others = rows[0], [row for _, row in rows[1:]]
     if any(" " in cell and all(map(_is_a_name, cell.split())) for cell in top):
         return None
     for heading, *cells in zip(top, *others, strict=False):
-        codes = [bool(_CODE.search(cell)) for cell in cells if cell]
-        if heading and not _CODE.search(heading) and len(codes) > 1 and all(codes):
+        codes = [bool(_DIGIT_OR_AT.search(cell)) for cell in cells if cell]
+        if heading and not _DIGIT_OR_AT.search(heading) and len(codes) > 1 and all(codes):
             return first
     return None

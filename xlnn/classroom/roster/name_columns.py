@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from xlnn.classroom.roster.words import kind_of
+from xlnn.classroom.roster.words import heading_kind
 from xlnn.data.notes import excerpt, listing, worded
 from xlnn.data.read.table import Table, heading_of
 from xlnn.errors import XlnnError
@@ -19,53 +19,53 @@ _LOOKS_LIKE_A_NAME = re.compile(r"[^\Wa-z\d]\S* .*[^\Wa-z\d].*|[^\x00-\u2fff]{2,
 
 
 @dataclass(frozen=True)
-class Columns:
-    """The indices of one list's columns."""
+class RosterColumns:
+    """The indices of the columns that make up one list of students."""
 
     names: list[int]
     ids: list[int] = field(default_factory=list)  # the preferred one first
-    seats: list[int] = field(default_factory=list)  # numbers that are printed on empty lines too
+    seats: list[int] = field(default_factory=list)  # seat numbers, which a form prints on its unused rows too
     emails: list[int] = field(default_factory=list)
     roles: list[int] = field(default_factory=list)
 
 
-def choose_columns(table: Table, name_columns: Sequence[str | int], id_column: str | int | None) -> list[Columns]:
+def choose_columns(table: Table, name_columns: Sequence[str | int], id_column: str | int | None) -> list[RosterColumns]:
     """One list, or several that stand side by side under the same headings."""
-    found: defaultdict[str, list[int]] = defaultdict(list)
-    kinds = list(map(kind_of, table.headings))
+    by_kind: defaultdict[str, list[int]] = defaultdict(list)
+    kinds = list(map(heading_kind, table.headings))
     for index in sorted(range(len(kinds)), key=kinds.__getitem__):
-        found[kinds[index][0]].append(index)
+        by_kind[kinds[index][0]].append(index)
     texts = [list(map(heading_of, cells)) for cells in table.columns]
-    for index in [index for index in found["student"] if _mostly(texts[index], _NUMBER)]:
-        found["student"].remove(index)  # a column "Student" of numbers
-        found["id"].append(index)
-    for index in [index for index in found["id"] if _mostly(texts[index], _FULL_NAME)]:
-        found["id"].remove(index)  # GitHub Classroom's identifiers are whatever the teacher typed
-        found["full_name"].append(index)
+    for index in [index for index in by_kind["student"] if _mostly(texts[index], _NUMBER)]:
+        by_kind["student"].remove(index)  # a column "Student" of numbers
+        by_kind["id"].append(index)
+    for index in [index for index in by_kind["id"] if _mostly(texts[index], _FULL_NAME)]:
+        by_kind["id"].remove(index)  # GitHub Classroom's identifiers are whatever the teacher typed
+        by_kind["full_name"].append(index)
     emails = [index for index, cells in enumerate(texts) if _mostly(cells, EMAIL)]
-    ids, seats = (found["id"], found["seat"]) if id_column is None else ([_find(table, id_column), *found["id"]], [])
-    if len(name_columns) > 1 and table.columns_named(
-        whole := ", ".join(map(str, name_columns))
-    ):  # a heading with a comma
-        name_columns = [whole]
-    names = [_find(table, column) for column in name_columns] or _name_columns(found, texts)
+    ids = by_kind["id"] if id_column is None else [_find(table, id_column), *by_kind["id"]]
+    seats = by_kind["seat"] if id_column is None else []
+    joined = ", ".join(map(str, name_columns))
+    if len(name_columns) > 1 and table.columns_named(joined):  # one heading with a comma, such as "Last, First"
+        name_columns = [joined]
+    names = [_find(table, column) for column in name_columns] or _name_columns(by_kind, texts)
     if not any(table.headings):
         names = names or _unheaded_names(texts, emails, ids)
-    one = Columns(names, ids, seats, found["email"] or emails[:1], found["role"])
-    if not (names or ids or (one.emails and len(texts) == 1)):
+    columns = RosterColumns(names, ids, seats, by_kind["email"] or emails[:1], by_kind["role"])
+    if not (names or ids or (columns.emails and len(texts) == 1)):
         raise XlnnError(
             f"{table.source}: it is not clear which columns hold the names. Say so with --name-column, and with "
             f"--id-column which holds the ids. {_choices(table)}"
         )
     copies = [index for index, heading in enumerate(table.headings) if names and heading == table.headings[names[0]]]
     if any(str(column).isdecimal() for column in name_columns) or len(copies) < 2 or not table.headings[names[0]]:
-        return [one]
-    return _side_by_side(table, one, [index - names[0] for index in copies])
+        return [columns]
+    return _side_by_side_lists(table, columns, [index - names[0] for index in copies])
 
 
-def _name_columns(found: dict[str, list[int]], texts: list[list[str]]) -> list[int]:
+def _name_columns(by_kind: dict[str, list[int]], texts: list[list[str]]) -> list[int]:
     def best(*kinds: str) -> list[int]:
-        return [index for kind in kinds for index in found[kind] if any(texts[index])][:1]
+        return [index for kind in kinds for index in by_kind[kind] if any(texts[index])][:1]
 
     parts, whole = best("given_name") + best("family_name"), best("full_name", "name", "student", "other_name")
     if len(parts) == 1 and whole and whole == best("name"):
@@ -78,30 +78,28 @@ def _unheaded_names(texts: list[list[str]], emails: list[int], ids: list[int]) -
     """The only column that has words, if those look like names."""
     if len(texts) == 1:
         return [0]
-    texty = [index for index, cells in enumerate(texts) if index not in emails + ids and _mostly(cells, _WORDS)]
-    if emails[:1] == [2] and not texts[2][0] and texty[:2] == [0, 1]:
+    text_columns = [index for index, cells in enumerate(texts) if index not in emails + ids and _mostly(cells, _WORDS)]
+    if emails[:1] == [2] and not texts[2][0] and text_columns[:2] == [0, 1]:
         return [0, 1]  # Google Classroom's copy to Sheets has titles in place of headings
-    texty = [index for index in texty if not _mostly(texts[index], _NUMBER)]
-    is_filled = len(texty) == 1 and len(set(texts[texty[0]]) - {""}) >= 0.8 * len(texts[texty[0]])
-    return texty if is_filled and _mostly(texts[texty[0]], _LOOKS_LIKE_A_NAME) else []
+    text_columns = [index for index in text_columns if not _mostly(texts[index], _NUMBER)]
+    is_filled = len(text_columns) == 1 and len(set(texts[text_columns[0]]) - {""}) >= 0.8 * len(texts[text_columns[0]])
+    return text_columns if is_filled and _mostly(texts[text_columns[0]], _LOOKS_LIKE_A_NAME) else []
 
 
-def _side_by_side(table: Table, first: Columns, shifts: list[int]) -> list[Columns]:
-    """A second column of names is more students only if it has their ids beside it. It may be their parents'."""
+def _side_by_side_lists(table: Table, first: RosterColumns, shifts: list[int]) -> list[RosterColumns]:
+    """A second "Name" column lists more students only if it has its own ids. Otherwise it may list parents."""
     numbers = (first.ids + first.seats)[:1]
 
-    def shifted(indices: list[int], by: int) -> list[int]:
-        return [
-            index + by for index in indices if table.headings[index + by : index + by + 1] == [table.headings[index]]
-        ]
+    def shifted(indices: list[int], shift: int) -> list[int]:
+        return [i + shift for i in indices if table.headings[i + shift : i + shift + 1] == [table.headings[i]]]
 
-    if not numbers or not all(len(shifted(first.names + numbers, by)) == len(first.names) + 1 for by in shifts):
-        numbered = listing(str(table.first_column + first.names[0] + by) for by in shifts)
+    if not numbers or not all(len(shifted(first.names + numbers, shift)) == len(first.names) + 1 for shift in shifts):
+        numbered = listing(str(table.first_column + first.names[0] + shift) for shift in shifts)
         raise XlnnError(
             f"{table.source}: columns {numbered} are all headed {table.headings[first.names[0]]!r}. "
             "If only one is the students', give its number with --name-column. If all are, put them in one column."
         )
-    return [Columns(*(shifted(indices, by) for indices in vars(first).values())) for by in shifts]
+    return [RosterColumns(*(shifted(indices, shift) for indices in vars(first).values())) for shift in shifts]
 
 
 def _mostly(cells: list[str], pattern: re.Pattern[str]) -> bool:
@@ -109,7 +107,7 @@ def _mostly(cells: list[str], pattern: re.Pattern[str]) -> bool:
 
 
 def _find(table: Table, wanted: str | int) -> int:
-    """A number counts from column A even where that is empty, as a teacher does. One off could be a private column."""
+    """Numbers count from column A even if it is empty, as a teacher does. Being one off could expose private data."""
     if str(wanted).isdecimal():
         found = [index] if 0 <= (index := int(wanted) - table.first_column) < len(table.columns) else []
     else:

@@ -1,8 +1,8 @@
-"""A list that was typed one name a line. It has no columns to keep other facts apart from the names."""
+"""A list typed with one name on each line. It has no columns, so a private remark could end up in a name."""
 
 import re
 
-from xlnn.classroom.roster.rows import Line
+from xlnn.classroom.roster.rows import RosterRow
 from xlnn.data.notes import excerpt
 from xlnn.data.read.cells import text_of
 from xlnn.data.read.table import Table
@@ -20,25 +20,26 @@ _FAMILY_FIRST = re.compile(r"\S+, .*")
 _AFTER_A_FULL_NAME = re.compile(r"[^,;]+ [^,;]+[,;] (?!Jr\b|Sr\b|[IV]+\b)")
 
 
-def require_bare_names(lines: list[Line], table: Table) -> None:
-    has_commas = 2 * sum(bool(_FAMILY_FIRST.fullmatch(line.name)) for line in lines) > len(lines)
+def require_bare_names(rows: list[RosterRow], table: Table) -> None:
+    is_family_first = 2 * sum(bool(_FAMILY_FIRST.fullmatch(row.name)) for row in rows) > len(rows)
     as_typed = dict(zip(table.row_numbers.tolist(), map(text_of, table.columns[0]), strict=True))
-    for line in lines:
-        if _MORE_THAN_A_NAME.search(as_typed[line.number]) or (not has_commas and _AFTER_A_FULL_NAME.match(line.name)):
+    for row in rows:
+        has_remark = not is_family_first and _AFTER_A_FULL_NAME.match(row.name)  # as in "Ann Lee, Auditor"
+        if has_remark or _MORE_THAN_A_NAME.search(as_typed[row.number]):
             raise XlnnError(
-                f"{table.source}, row {line.number}: {excerpt(line.name)!r} may hold more than a name, and would be "
+                f"{table.source}, row {row.number}: {excerpt(row.name)!r} may hold more than a name, and would be "
                 "on the hand-out. Keep only the name. If that is all it is, put the heading Name above the list, and "
                 "add --name-column Name."
             )
 
 
-def without_list_marks(lines: list[Line]) -> list[Line]:
-    """In a numbered list, a line above the first number is a title, and loses its name."""
-    marks = [_LIST_MARK.match(line.name) for line in lines]
-    if 2 * sum(map(bool, marks)) <= len(lines):
-        return lines
+def without_list_marks(rows: list[RosterRow]) -> list[RosterRow]:
+    """Removes "1." or "-" from the names. A row above the first number is a title, so its name is cleared."""
+    marks = [_LIST_MARK.match(row.name) for row in rows]
+    if 2 * sum(map(bool, marks)) <= len(rows):
+        return rows
     first = next(position for position, mark in enumerate(marks) if mark)
     return [
-        line._replace(name_parts=[line.name[mark.end() if mark else 0 :]] * (position >= first))
-        for position, (line, mark) in enumerate(zip(lines, marks, strict=True))
+        row._replace(name_parts=[row.name[mark.end() if mark else 0 :]] if position >= first else [])
+        for position, (row, mark) in enumerate(zip(rows, marks, strict=True))
     ]

@@ -19,7 +19,7 @@ _REMARK = re.compile(
 
 
 @cache
-def _words() -> dict[str, Any]:
+def _vocabulary() -> dict[str, Any]:
     return tomllib.loads((TEMPLATES / "languages" / "roster.toml").read_text(encoding="utf-8"))
 
 
@@ -34,7 +34,7 @@ def _any_of(words: Iterable[str]) -> str:
 @cache
 def _headings() -> list[tuple[str, re.Pattern[str]]]:
     """Each kind with a pattern for each of its lines, the preferred one first."""
-    student, kinds = _any_of([*_words()["student"], "legal"]), _words()["headings"]
+    student, kinds = _any_of([*_vocabulary()["student"], "legal"]), _vocabulary()["headings"]
     patterns = []
     for kind, lines in kinds.items():
         related = [*lines, *kinds["name"]] if kind == "full_name" else lines
@@ -44,7 +44,7 @@ def _headings() -> list[tuple[str, re.Pattern[str]]]:
     return [("full_name", re.compile(f"{student}(?:名|s?names?)")), *patterns, ("student", re.compile(student))]
 
 
-def kind_of(heading: str) -> tuple[str, int]:
+def heading_kind(heading: str) -> tuple[str, int]:
     """What the column holds, or "", and its rank among those of its kind: the lowest is preferred."""
     plain = _plain(heading[:100])
     return next(((kind, rank) for rank, (kind, words) in enumerate(_headings()) if words.fullmatch(plain)), ("", 0))
@@ -52,11 +52,11 @@ def kind_of(heading: str) -> tuple[str, int]:
 
 @cache
 def _pattern(name: str) -> re.Pattern[str]:
-    return re.compile(_any_of(_words()["student"] if name == "student" else _words()["rows"][name]))
+    return re.compile(_any_of(_vocabulary()["student"] if name == "student" else _vocabulary()["rows"][name]))
 
 
 def is_student(role: str) -> bool:
-    return any(_pattern("student").fullmatch(_plain(one)) for one in role.split(","))
+    return any(_pattern("student").fullmatch(_plain(part)) for part in role.split(","))
 
 
 def is_staff(role: str) -> bool:
