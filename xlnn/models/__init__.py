@@ -7,17 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from xlnn.errors import XlnnError
-from xlnn.models.fitted import Dense, Model
+from xlnn.models.fitted import Model
 from xlnn.models.formats import libraries_of, refuse_other_file, refuse_other_object
-
-__all__ = ["Dense", "Model", "load"]
 
 
 def load(model: object) -> Model:
     """Read a fitted scikit-learn estimator, the path of an ONNX file, or an onnx.ModelProto."""
     source = Path(model) if isinstance(model, str | os.PathLike) else model
     try:
-        with np.errstate(all="ignore"):  # values that are not finite are refused at the end, with their place
+        with np.errstate(all="ignore"):  # Chain.to_model reports NaN and infinity, and names the layer
             return _read(source)
     except XlnnError as error:
         place = source if isinstance(source, Path) else f"this {type(model).__name__}"
@@ -29,10 +27,7 @@ def _read(source: object) -> Model:
         refuse_other_file(source)
         if find_spec("onnx") is None:
             raise XlnnError('the onnx extra is not installed. In the clone of xlnn, run: pip install ".[onnx]"')
-        from xlnn.models import from_onnx
-
-        return from_onnx.read_file(source)
-    if type(source).__name__ == "ModelProto":
+    if isinstance(source, Path) or type(source).__name__ == "ModelProto":
         from xlnn.models import from_onnx
 
         return from_onnx.read(source)

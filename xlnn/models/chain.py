@@ -19,7 +19,7 @@ def check_size(count: int) -> None:
 
 @dataclass(frozen=True)
 class Chain:
-    """layers((x − centre) / scale) × gain + offset. The gain and offset wait for a layer to be folded into."""
+    """The function layers((x − centre) / scale) × gain + offset. The next layer absorbs the gain and offset."""
 
     centre: Array
     scale: Array
@@ -38,59 +38,59 @@ class Chain:
 
     @property
     def activation(self) -> str | None:
-        """The last layer's activation, if nothing has been done since."""
-        return self.layers[-1].activation if self.layers and not self._waiting else None
+        """The last layer's activation, unless its output has been scaled since."""
+        return self.layers[-1].activation if self.layers and not self._has_pending_scaling else None
 
     @property
-    def _waiting(self) -> bool:
+    def _has_pending_scaling(self) -> bool:
         return bool((self.gain != 1).any() or self.offset.any())
 
     @property
-    def _scaling_inputs(self) -> bool:
-        return not self.layers and not self._waiting
+    def _is_scaling_inputs(self) -> bool:
+        return not self.layers and not self._has_pending_scaling
 
     def add(self, values: Array) -> Self:
-        if self._scaling_inputs:
+        if self._is_scaling_inputs:
             return replace(self, centre=self.centre - values * self.scale)
         return replace(self, offset=self.offset + values)
 
     def multiply(self, values: Array) -> Self:
-        if self._scaling_inputs and values.all():  # no scale stands for a factor of 0
+        if self._is_scaling_inputs and values.all():  # a factor of 0 would need an infinite scale
             return replace(self, scale=self.scale / values)
         return replace(self, gain=self.gain * values, offset=self.offset * values)
 
     def divide(self, values: Array) -> Self:
-        if self._scaling_inputs and values.all():
+        if self._is_scaling_inputs and values.all():
             return replace(self, scale=self.scale * values)
         return replace(self, gain=self.gain / values, offset=self.offset / values)
 
     def dense(self, W: Array, b: Array | None = None) -> Self:
-        before = self.settled()
-        self._check_next(*W.shape)
+        before = self.simplified()
+        self._check_next_layer(*W.shape)
         W, b = W.astype(float), None if b is None else b.astype(float)
-        layer = Dense(before.gain[:, None] * W, _plus(b, before.offset @ W), "linear")
+        layer = Dense(before.gain[:, None] * W, _add_to_bias(b, before.offset @ W), "linear")
         return self._with_layers(*before.layers, layer)
 
     def activate(self, activation: str, negative_slope: float = Dense.negative_slope) -> Self:
-        chain = self.settled()
+        chain = self.simplified()
         if chain.activation != "linear":  # two activations in a row: the second gets a layer of its own
-            self._check_next(self.width, self.width)
+            self._check_next_layer(self.width, self.width)
             chain = chain.dense(np.eye(self.width))
         *earlier, last = chain.layers
         return self._with_layers(*earlier, replace(last, activation=activation, negative_slope=negative_slope))
 
-    def settled(self) -> Self:
+    def simplified(self) -> Self:
         """The same function, with the gain and offset folded into the last layer if that is linear."""
-        if not (self._waiting and self.layers and self.layers[-1].activation == "linear"):
+        if not (self._has_pending_scaling and self.layers and self.layers[-1].activation == "linear"):
             return self
         *earlier, last = self.layers
         b = None if last.b is None else last.b * self.gain
-        return self._with_layers(*earlier, replace(last, W=last.W * self.gain, b=_plus(b, self.offset)))
+        return self._with_layers(*earlier, replace(last, W=last.W * self.gain, b=_add_to_bias(b, self.offset)))
 
     def same_as(self, other: "Chain") -> bool:
-        return self.settled()._parts() == other.settled()._parts()
+        return self.simplified()._comparable() == other.simplified()._comparable()
 
-    def finish(self, source: str, input_names: list[str] | None, classes: list[Label] | None) -> Model:
+    def to_model(self, source: str, input_names: list[str] | None, classes: list[Label] | None) -> Model:
         """The model, with the gain and offset as its output scaling."""
         if not self.layers:
             raise XlnnError("it has no dense layer. Give a neural network.")
@@ -104,10 +104,9 @@ class Chain:
         for place, arrays in numbers.items():
             if not all(np.isfinite(values).all() for values in arrays if values is not None):
                 raise XlnnError(f"{place} holds NaN or infinite values. Check the data and train the model again.")
-        layers = list(self.layers)
-        return Model(layers, self.centre, self.scale, input_names, classes, self.offset, self.gain, source)
+        return Model(list(self.layers), self.centre, self.scale, input_names, classes, self.offset, self.gain, source)
 
-    def _check_next(self, inputs: int, units: int) -> None:
+    def _check_next_layer(self, inputs: int, units: int) -> None:
         check_size(inputs * units + sum(layer.W.size for layer in self.layers))
         if inputs != self.width or not units:
             raise XlnnError(
@@ -124,14 +123,14 @@ class Chain:
         units = layers[-1].W.shape[1]
         return replace(self, layers=layers, gain=np.ones(units), offset=np.zeros(units))
 
-    def _parts(self) -> list[object]:
-        """Arrays go as bytes, so that a NaN equals itself and is reported for what it is."""
+    def _comparable(self) -> list[object]:
+        """Arrays become bytes so that NaN equals itself. Otherwise a NaN would be reported as a second branch."""
         parts = [self.centre, self.scale, self.gain, self.offset]
         parts += [part for layer in self.layers for part in vars(layer).values()]
         return [part.tobytes() if isinstance(part, np.ndarray) else part for part in parts]
 
 
-def _plus(b: Array | None, extra: Array) -> Array | None:
+def _add_to_bias(b: Array | None, extra: Array) -> Array | None:
     if not extra.any():
         return b
     return extra if b is None else b + extra

@@ -26,7 +26,7 @@ def libraries_of(model: object) -> set[str]:
 
 
 def refuse_other_file(path: Path) -> None:
-    for suffix in path.suffixes[-2:]:  # the last may be a compression's, as in model.pkl.gz
+    for suffix in path.suffixes[-2:]:  # two, for a compressed file such as model.pkl.gz
         if path.suffix.lower() != ".onnx" and suffix.lower() in ADVICE_BY_SUFFIX:
             raise XlnnError(ADVICE_BY_SUFFIX[suffix.lower()])
 

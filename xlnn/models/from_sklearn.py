@@ -18,34 +18,33 @@ from xlnn.models.labels import as_labels
 
 ACTIVATIONS = {"identity": "linear", "logistic": "sigmoid", "tanh": "tanh", "relu": "relu", "softmax": "softmax"}
 SCALERS = (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler)
-# A subclass with its own version of one of these may compute anything.
 PREDICTING_METHODS = ("predict", "predict_proba", "_predict", "_forward_pass_fast", "transform", "inverse_transform")
 
 
 def read(estimator: object) -> Model:
     *scalers, last = list(_steps(estimator)) or [estimator]
     target_scalers: list[Any] = []
-    while _is(last, TransformedTargetRegressor):
+    while _is_standard(last, TransformedTargetRegressor):
         target_scalers += _target_scalers(last)
         *scalers, last = *scalers, *_steps(last.regressor_)
-    if not _is(last, MLPClassifier, MLPRegressor):
+    if not _is_standard(last, MLPClassifier, MLPRegressor):
         raise XlnnError(f"{_name(last)} is not supported as the final step. Use MLPClassifier or MLPRegressor.")
 
-    chain = _layers(last, _scaled(scalers, len(_fitted(last, "coefs_")[0])))
-    targets = _scaled(target_scalers, chain.width)
+    chain = _add_layers(last, _scaling_chain(scalers, len(_fitted(last, "coefs_")[0])))
+    targets = _scaling_chain(target_scalers, chain.width)
     chain = chain.multiply(targets.scale).add(targets.centre)
     names = next((step.feature_names_in_ for step in (*scalers, last) if hasattr(step, "feature_names_in_")), None)
     multilabel = last.out_activation_ == "logistic" and chain.width > 1
     classes = as_labels(last.classes_) if isinstance(last, MLPClassifier) and not multilabel else None
-    return chain.finish(_name(last), None if names is None else [str(name) for name in names], classes)
+    return chain.to_model(_name(last), None if names is None else [str(name) for name in names], classes)
 
 
 def _steps(estimator: Any) -> Iterator[Any]:
     """What a row passes through, in order, with pipelines and searches opened up."""
-    if _is(estimator, Pipeline):
+    if _is_standard(estimator, Pipeline):
         for _, step in estimator.steps:
             yield from _steps(step)
-    elif _is(estimator, BaseSearchCV):
+    elif _is_standard(estimator, BaseSearchCV):
         if not estimator.refit:
             raise XlnnError(f"{_name(estimator)} with refit=False keeps no model. Fit it with refit=True.")
         yield from _steps(_fitted(estimator, "best_estimator_"))
@@ -60,11 +59,11 @@ def _target_scalers(regressor: Any) -> list[Any]:
     return [] if regressor.transformer is None else list(_steps(transformer))
 
 
-def _scaled(scalers: list[Any], width: int) -> Chain:
+def _scaling_chain(scalers: list[Any], width: int) -> Chain:
     chain = Chain.start(width)
     for scaler in scalers:
         name = _name(scaler)
-        if not _is(scaler, *SCALERS):
+        if not _is_standard(scaler, *SCALERS):
             known = ", ".join(kind.__name__ for kind in SCALERS)
             raise XlnnError(f"the step {name} is not supported. Apply it to the data first, and keep only {known}.")
         if getattr(scaler, "clip", False):
@@ -88,7 +87,7 @@ def _apply_scaler(scaler: Any, chain: Chain) -> Chain:
     return chain
 
 
-def _layers(mlp: Any, chain: Chain) -> Chain:
+def _add_layers(mlp: Any, chain: Chain) -> Chain:
     activations = [mlp.activation] * (len(mlp.coefs_) - 1) + [mlp.out_activation_]
     for W, b, activation in zip(mlp.coefs_, mlp.intercepts_, activations, strict=True):
         if activation not in ACTIVATIONS:
@@ -98,7 +97,8 @@ def _layers(mlp: Any, chain: Chain) -> Chain:
     return chain
 
 
-def _is(estimator: object, *kinds: type) -> bool:
+def _is_standard(estimator: object, *kinds: type) -> bool:
+    """Like isinstance, but refuses a subclass that overrides how it predicts, since that may compute anything."""
     kind = next((kind for kind in kinds if isinstance(estimator, kind)), None)
     if kind is None:
         return False

@@ -1,7 +1,7 @@
 """Reads a dense network from an ONNX graph.
 
-The graph is run once on symbols. Each node's result is a constant or the network so far, so a node that
-is not understood stops the reading: none can be passed over.
+The nodes are followed in order, with no data. Each result is either a constant or the network built so far.
+A node that is not understood is an error, since skipping it would change the predictions.
 """
 
 from dataclasses import replace
@@ -16,7 +16,7 @@ from xlnn.errors import XlnnError
 from xlnn.models.chain import check_size
 from xlnn.models.fitted import Model
 from xlnn.models.from_onnx import constants, loading
-from xlnn.models.from_onnx.ends import read_inputs, read_outputs
+from xlnn.models.from_onnx.graph_io import read_inputs, read_outputs
 from xlnn.models.from_onnx.operators import OPERATORS
 from xlnn.models.from_onnx.tensors import ONLY_DENSE, Node, Value
 
@@ -24,13 +24,13 @@ MAX_NODES = 5_000
 STANDARD_DOMAINS = ("", "ai.onnx")
 
 
-def read_file(path: Path) -> Model:
-    return read(loading.parse(path), path.name, path.parent)
-
-
-def read(model: Any, source: str = "ONNX model", folder: Path | None = None) -> Model:
+def read(model: Any) -> Model:
+    """Reads the path of an ONNX file, or an onnx.ModelProto."""
+    source, folder = "ONNX model", None
+    if isinstance(model, Path):
+        source, folder, model = model.name, model.parent, loading.parse(model)
     graph = model.graph
-    opset = next((entry.version for entry in model.opset_import if entry.domain in STANDARD_DOMAINS), None)
+    opset = next((entry.version for entry in model.opset_import if entry.domain in STANDARD_DOMAINS), 0)
     if not graph.output or not model.opset_import:
         raise XlnnError(loading.NOT_ONNX)
     _check_operators(graph)
@@ -38,11 +38,11 @@ def read(model: Any, source: str = "ONNX model", folder: Path | None = None) -> 
 
     values: dict[str, Value] = {tensor.name: loading.to_array(tensor, folder) for tensor in graph.initializer}
     values |= read_inputs(graph)
-    folded = 0
+    constants_size = 0
     for proto in graph.node:
-        result = values[proto.output[0]] = _run(proto, values, opset or 0, folder)
+        result = values[proto.output[0]] = _run(proto, values, opset, folder)
         if isinstance(result, np.ndarray):
-            check_size(folded := folded + result.size)
+            check_size(constants_size := constants_size + result.size)
     return read_outputs({info.name: _look_up(info.name, values) for info in graph.output}, source)
 
 

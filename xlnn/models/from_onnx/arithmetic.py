@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from xlnn.models.from_onnx.tensors import Node, Signal, Verdict
+from xlnn.models.from_onnx.tensors import Node, Readout, Signal
 
 # PyTorch's softplus returns x itself above this, where the two differ by 2e-9.
 SOFTPLUS_THRESHOLD = 20
@@ -22,9 +22,8 @@ def dense(node: Node) -> Signal:
     result = replace(signal, chain=signal.chain.dense(W), shape=(*signal.shape[:-1], W.shape[1]))
     if not node.has(2):
         return result
-    return replace(
-        result, chain=signal.chain.dense(W, node.per_unit(node.weights(2) * node.attributes["beta"], result))
-    )
+    b = node.per_unit(node.weights(2) * node.attributes["beta"], result)
+    return replace(result, chain=signal.chain.dense(W, b))
 
 
 def elementwise(node: Node) -> Signal:
@@ -84,7 +83,7 @@ def leaky_relu(node: Node) -> Signal:
 
 def softmax(node: Node) -> Signal:
     signal, axis = node.signal(), node.attributes["axis"]
-    if node.opset < 13:  # then, it ran over the axis and all later ones together
+    if node.opset < 13:  # older opsets take it over this axis and all later ones together
         axis = 1 if axis is None else axis
         over_row = prod(signal.shape[axis:]) == signal.chain.width
     else:
@@ -95,16 +94,16 @@ def softmax(node: Node) -> Signal:
     return replace(signal, chain=signal.chain.activate("softmax" if node.operator == "Softmax" else "log_softmax"))
 
 
-def greater(node: Node) -> Verdict:
+def greater(node: Node) -> Readout:
     """PyTorch writes softplus as Where(Greater(x, 20), x, Softplus(x))."""
     if not (node.weights(1) >= SOFTPLUS_THRESHOLD).all():
         raise node.refusal(f"is supported only as the threshold of a softplus, at {SOFTPLUS_THRESHOLD} or more")
-    return Verdict("softplus_guard", node.signal())
+    return Readout("softplus_guard", node.signal())
 
 
 def where(node: Node) -> Signal:
     match node.inputs:
-        case [Verdict("softplus_guard", tested), Signal() as x, Signal() as result] if (
+        case [Readout("softplus_guard", tested), Signal() as x, Signal() as result] if (
             tested is x and result.shape == x.shape and result.chain.same_as(x.chain.activate("softplus"))
         ):
             return result

@@ -6,50 +6,50 @@ import numpy as np
 
 from xlnn.columns import Array
 from xlnn.models.from_onnx.shapes import join_inputs
-from xlnn.models.from_onnx.tensors import Node, Signal, Verdict
+from xlnn.models.from_onnx.tensors import Node, Readout, Signal
 from xlnn.models.labels import as_labels
 
 
-def concat(node: Node) -> Signal | Verdict:
+def concat(node: Node) -> Signal | Readout:
     """Two classes have one sigmoid output p, which skl2onnx widens to [1 − p, p]."""
     match node.inputs:
         case [Signal() as other, Signal(chain, (_, 1)) as p] if chain.activation == "sigmoid" and chain.width == 1:
-            one = np.ones(1)
-            if node.attributes["axis"] in (1, -1) and other.chain.same_as(chain.multiply(-one).add(one)):
-                return Verdict("probability_pair", p)
+            one_minus_p = chain.multiply(-np.ones(1)).add(np.ones(1))
+            if node.attributes["axis"] in (1, -1) and other.chain.same_as(one_minus_p):
+                return Readout("probability_pair", p)
     return join_inputs(node)
 
 
-def arg_max(node: Node) -> Verdict:
+def arg_max(node: Node) -> Readout:
     signal, count = _scores(node, node.attributes["axis"])
     if node.attributes["select_last_index"]:
         raise node.refusal("has select_last_index=1, but a workbook takes the first of equal outputs")
-    return Verdict("index", signal, as_labels(range(count)))
+    return Readout("index", signal, as_labels(range(count)))
 
 
-def look_up(node: Node) -> Verdict:
-    """ArrayFeatureExtractor, picking a class by the ArgMax."""
+def array_feature_extractor(node: Node) -> Readout:
+    """Supported only where it turns the index from an ArgMax into a class."""
     match node.inputs:
-        case [np.ndarray() as classes, Verdict("index") as index] if classes.ndim == 1:
+        case [np.ndarray() as classes, Readout("index") as index] if classes.ndim == 1:
             return replace(index, kind="label", classes=as_labels(classes))
     raise node.refusal("picks columns, as a ColumnTransformer does", "Pick the columns before fitting the model.")
 
 
-def zip_map(node: Node) -> Verdict:
+def zip_map(node: Node) -> Readout:
     classes = node.attributes["classlabels_strings"] or node.attributes["classlabels_int64s"]
-    return Verdict("probability_map", _scores(node, -1)[0], as_labels(classes))
+    return Readout("probability_map", _scores(node, -1)[0], as_labels(classes))
 
 
-def one_class(node: Node) -> Verdict:
+def slice_class(node: Node) -> Readout:
     """A Slice that picks a class's probability: skl2onnx's zipmap="columns" makes an output of each."""
     start, end, axis = (node.constant(position).item() if node.has(position) else None for position in (1, 2, 3))
     if start is None or axis is None or node.has(4) or end != start + 1:
         raise node.refusal("does not pick one output of the last layer")
-    return Verdict("one_class", _scores(node, axis)[0])
+    return Readout("one_class", _scores(node, axis)[0])
 
 
 def label_encoder(node: Node) -> Array:
-    """skl2onnx's output_class_labels looks up the list of classes, which is an output and goes no further."""
+    """skl2onnx's output_class_labels option encodes the constant list of classes, only to output it."""
     keys, values = (
         node.attributes[f"{kind}_int64s"] or node.attributes[f"{kind}_strings"] or node.attributes[f"{kind}_floats"]
         for kind in ("keys", "values")
@@ -59,19 +59,19 @@ def label_encoder(node: Node) -> Array:
     return np.array([values[keys.index(code)] for code in codes.tolist()])
 
 
-def binarizer(node: Node) -> Verdict:
+def binarizer(node: Node) -> Readout:
     """A multilabel classifier's yes or no for each label. The workbook shows the probabilities behind them."""
     if node.signal().chain.activation != "sigmoid":
         raise node.refusal("is supported only on a multilabel classifier's probabilities")
-    return Verdict("flags", node.signal())
+    return Readout("flags", node.signal())
 
 
 def _scores(node: Node, axis: int) -> tuple[Signal, int]:
     """The signal that ranks the classes, and how many there are."""
     value = node.inputs[0]
-    if isinstance(value, Verdict) and value.kind == "probability_pair" and axis in (1, -1):
+    if isinstance(value, Readout) and value.kind == "probability_pair" and axis in (1, -1):
         return value.signal, 2
     signal = node.signal()
-    if not signal.row_lies_along(axis) or signal.chain.width < 2 or signal.chain.settled().activation is None:
+    if not signal.row_lies_along(axis) or signal.chain.width < 2 or signal.chain.simplified().activation is None:
         raise node.refusal("does not choose among the outputs of a layer, row by row")
     return signal, signal.chain.width

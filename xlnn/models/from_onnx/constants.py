@@ -1,4 +1,4 @@
-"""Works out the nodes that do not depend on the inputs: weights that are transposed, shapes that are assembled."""
+"""Computes the nodes that do not depend on the inputs, such as a Transpose of the weights."""
 
 from collections.abc import Callable
 from math import prod

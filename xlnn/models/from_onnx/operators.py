@@ -35,7 +35,7 @@ OPERATORS: dict[str, tuple[Callable[[Node], Value], dict[str, Any]]] = {
     "ai.onnx.ml.FeatureVectorizer": (shapes.join_inputs, {"inputdimensions": None}),
     "Concat": (classes.concat, {"axis": None}),
     "ArgMax": (classes.arg_max, {"axis": 0, "keepdims": 1, "select_last_index": 0}),
-    "ai.onnx.ml.ArrayFeatureExtractor": (classes.look_up, {}),
+    "ai.onnx.ml.ArrayFeatureExtractor": (classes.array_feature_extractor, {}),
     "ai.onnx.ml.ZipMap": (classes.zip_map, {"classlabels_strings": None, "classlabels_int64s": None}),
     "ai.onnx.ml.Binarizer": (classes.binarizer, {"threshold": 0.0}),
     "ai.onnx.ml.LabelEncoder": (
@@ -45,7 +45,7 @@ OPERATORS: dict[str, tuple[Callable[[Node], Value], dict[str, Any]]] = {
     ),
     "Constant": (constants.fold, dict.fromkeys(("value", "value_float", "value_floats", "value_int", "value_ints"))),
     "Gather": (constants.fold, {"axis": 0}),
-    "Slice": (classes.one_class, {}),
+    "Slice": (classes.slice_class, {}),
     "Transpose": (constants.fold, {"perm": None}),
     "Sqrt": (constants.fold, {}),
     "Reciprocal": (constants.fold, {}),

@@ -9,7 +9,7 @@ from onnx import TensorProto
 
 from xlnn.columns import Array
 from xlnn.models.chain import Chain
-from xlnn.models.from_onnx.tensors import Node, Signal, Value, Verdict
+from xlnn.models.from_onnx.tensors import Node, Readout, Signal, Value
 
 FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)
 INTEGERS = (TensorProto.INT32, TensorProto.INT64)
@@ -17,14 +17,14 @@ INTEGERS = (TensorProto.INT32, TensorProto.INT64)
 
 def identity(node: Node) -> Value:
     value = node.inputs[0]
-    return value if isinstance(value, Signal | Verdict) else node.constant(0)
+    return value if isinstance(value, Signal | Readout) else node.constant(0)
 
 
 def cast(node: Node) -> Value:
     value, to = node.inputs[0], node.attributes["to"]
     if isinstance(value, Signal) and to in FLOATS:
         return value
-    if isinstance(value, Verdict) and value.kind in ("index", "label", "flags"):
+    if isinstance(value, Readout) and value.kind in ("index", "label", "flags"):
         whole = all(isinstance(label, float) and label.is_integer() for label in value.classes or [])
         if to in (INTEGERS + FLOATS if whole else (TensorProto.STRING,)):
             return value
@@ -40,7 +40,7 @@ def shape_of(node: Node) -> Array:
 def reshape(node: Node) -> Value:
     """Reshape, Flatten, Squeeze and Unsqueeze. The operators that follow check that a row is still in one piece."""
     value = node.inputs[0]
-    if isinstance(value, Verdict):
+    if isinstance(value, Readout):
         if value.kind in ("index", "label", "one_class"):
             return value
         value = node.signal()

@@ -1,4 +1,4 @@
-"""What flows along a graph's edges while it is read: constants, signals and verdicts."""
+"""What flows along a graph's edges while it is read: constants, signals and readouts."""
 
 from dataclasses import dataclass
 from math import prod
@@ -26,15 +26,15 @@ class Signal:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """Something read off a signal, which no layer may follow."""
+class Readout:
+    """A result derived from a signal, such as the predicted class. No layer may follow it."""
 
     kind: Literal["probability_pair", "index", "label", "probability_map", "one_class", "flags", "softplus_guard"]
     signal: Signal
     classes: list[Label] | None = None
 
 
-Value = Array | Signal | Verdict
+Value = Array | Signal | Readout
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Node:
 
     def constant(self, position: int) -> Array:
         value = self.inputs[position]
-        if isinstance(value, Signal | Verdict):
+        if isinstance(value, Signal | Readout):
             raise self.refusal("joins two branches, as in a skip connection, which is not supported")
         return np.asarray(value)
 
@@ -76,8 +76,8 @@ class Node:
         tails = (signal.shape[axis:] for axis in range(len(signal.shape) + 1))
         row = next((tail for tail in tails if prod(tail) == signal.chain.width), None)
         if row is not None:
-            ahead = max(values.ndim - len(row), 0)
+            extra_axes = max(values.ndim - len(row), 0)
             sizes = zip(values.shape[::-1], row[::-1], strict=False)
-            if prod(values.shape[:ahead]) == 1 and all(size in (1, wanted) for size, wanted in sizes):
-                return np.broadcast_to(values.reshape(values.shape[ahead:]), row).ravel()
+            if prod(values.shape[:extra_axes]) == 1 and all(size in (1, wanted) for size, wanted in sizes):
+                return np.broadcast_to(values.reshape(values.shape[extra_axes:]), row).ravel()
         raise self.refusal(f"has a constant of shape {list(values.shape)}, which is not one value for each unit")
