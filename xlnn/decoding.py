@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from xlnn.errors import XlnnError
 
-# What spreadsheets and editors save. Each rarer candidate would make the guess worse for all of these.
+# The encodings that spreadsheets and editors save. Adding rarer ones would make the guess worse for these.
 _CANDIDATES = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949", "cp950", "gb18030"),
@@ -13,12 +13,12 @@ _CANDIDATES = (
 _USUAL_NAMES = {"ascii": "UTF-8", "utf-8-sig": "UTF-8", "cp932": "Shift-JIS", "big5hkscs": "Big5", "cp950": "Big5"}
 
 
-class Text(NamedTuple):
+class DecodedText(NamedTuple):
     content: str
-    encoding: str  # as people call it
+    encoding: str  # its usual name, such as Shift-JIS for cp932
 
 
-def decode(data: bytes, source: object, encoding: str | None = None) -> Text:
+def decode(data: bytes, source: object, encoding: str | None = None) -> DecodedText:
     """The text in the given encoding, or else in the one that fits best."""
     if encoding is None:
         import chardet
@@ -30,7 +30,7 @@ def decode(data: bytes, source: object, encoding: str | None = None) -> Text:
     try:
         codec = codecs.lookup(encoding).name
         name = _USUAL_NAMES.get(codec, codec.replace("cp125", "Windows-125") if "cp125" in codec else codec.upper())
-        return Text(data.decode(codec).removeprefix("\ufeff"), name)
+        return DecodedText(data.decode(codec).removeprefix("\ufeff"), name)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise XlnnError(f"{source}, line {line}: this is not {name} text. Name its encoding with --encoding.") from None

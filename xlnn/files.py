@@ -30,7 +30,7 @@ def as_path(path: object, what: str) -> Path:
 
 
 def system_name(text: str) -> str:
-    """A file's name as the system takes it. An ASCII locale says nothing about other letters, so those are UTF-8."""
+    """A file's name in the form that the system accepts. Under an ASCII locale, other letters are encoded as UTF-8."""
     is_ascii = sys.getfilesystemencoding() == "ascii"
     return os.fsdecode(text.encode(errors="surrogateescape")) if is_ascii else text
 
@@ -42,7 +42,7 @@ def readable(name: str) -> str:
 
 @dataclass(frozen=True)
 class Output:
-    """A file to be written, and whether one that is there may give way to it."""
+    """A file to be written, and the rule for whether it may replace an existing one."""
 
     path: Path
     may_replace: Callable[[Path], bool]
@@ -56,7 +56,7 @@ class Output:
 
     @contextmanager
     def writing(self) -> Iterator[IO[bytes]]:
-        """A file that takes the path's place only once it is whole."""
+        """Writes to a draft and then moves it into place, so that a failure leaves any existing file as it was."""
         folder = Path(os.path.realpath(self.path)).parent
         with explaining(self.path), drafts_in(folder) as drafts:
             draft = drafts / "draft"
@@ -66,10 +66,10 @@ class Output:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            self._take(draft)
+            self._move_into_place(draft)
 
-    def _take(self, draft: Path) -> None:
-        """Moves a finished file to the path. Another may have been saved there since the job began."""
+    def _move_into_place(self, draft: Path) -> None:
+        """Checks again that the path is free, since a file may have been saved there after the job began."""
         target = Path(os.path.realpath(self.path))
         try:
             target.touch(exist_ok=False)
@@ -110,7 +110,7 @@ def new_output(path: PathLike, suffixes: tuple[str, ...], inputs: Iterable[Path]
 def drafts_in(parent: Path) -> Iterator[Path]:
     """A folder for unfinished files, which is removed however the job ends.
 
-    It is an ordinary one: on Windows, a file that is moved out of a temporary folder stays private to its owner.
+    It does not use tempfile: on Windows, a file that is moved out of a temporary folder stays private to its owner.
     """
     folder = parent / f".xlnn-{os.urandom(6).hex()}"
     with tidying_up():
@@ -123,6 +123,7 @@ def drafts_in(parent: Path) -> Iterator[Path]:
 
 @contextmanager
 def explaining(path: Path) -> Iterator[None]:
+    """Turns an OSError from writing to the path into a message for the user."""
     try:
         yield
     except OSError as error:
@@ -132,5 +133,5 @@ def explaining(path: Path) -> Iterator[None]:
 
 def _refuse_if_open(path: Path) -> None:
     for program, lock in (("Excel", f"~${path.name}"), ("LibreOffice", f".~lock.{path.name}#")):
-        if os.path.exists(path.with_name(lock)):  # which, unlike Path's, allows for a name that is too long
+        if os.path.exists(path.with_name(lock)):  # Path.exists would raise if the name is too long
             raise XlnnError(f"{path} is open in {program}. Close it there first, or delete {lock} if it is not open.")

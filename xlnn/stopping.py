@@ -10,7 +10,7 @@ SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(si
 
 @contextmanager
 def tidying_up() -> Iterator[None]:
-    """A signal that would end the process at once first unwinds this block, so that its drafts are removed."""
+    """On SIGTERM or SIGHUP, runs the block's clean-up (`finally`, `with`) before the signal ends the process."""
     received: list[int] = []
 
     def unwind(number: int, _: object) -> None:

@@ -15,15 +15,15 @@ _ISO_DURATION = re.compile(r"(-)?P(?:(\d{1,9})D)?T(?=\d)(?:(\d{1,9})H)?(?:(\d{1,
 
 
 def days_in(text: str) -> float:
-    """NaN for other text, and for a date that does not start with its year: 01/02/2024 could be either of two days."""
-    if ":" in text or "T" in text or "-" in text or "/" in text:  # Python would take 20240102 too
+    """A date that starts with its year, or a duration, in days. Otherwise NaN, since 01/02/2024 is ambiguous."""
+    if ":" in text or "T" in text or "-" in text or "/" in text:  # fromisoformat would accept 20240102
         with suppress(ValueError):
             return (datetime.fromisoformat(text.replace("/", "-")).replace(tzinfo=None) - _EPOCH) / timedelta(days=1)
     return duration_in(text)
 
 
 def duration_in(text: str) -> float:
-    """Of 8:30, 2:15 PM, 24:46:00, "1 day, 0:46:00" or, as an ods file has it, PT24H46M00S. NaN for other text."""
+    """The days in 8:30, 2:15 PM, 24:46:00, "1 day, 0:46:00" or an ods file's PT24H46M00S. NaN for other text."""
     if match := _ISO_DURATION.fullmatch(text):
         days, hours, minutes, seconds = (float(part or 0) for part in match.groups()[1:])
         return (-1 if match[1] else 1) * (days + (3600 * hours + 60 * minutes + seconds) / _SECONDS_IN_A_DAY)

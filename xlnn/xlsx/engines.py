@@ -17,7 +17,7 @@ from xlnn.xlsx.plain import write_plain_copy
 from xlnn.xlsx.saved_values import CellReader, stored_cells
 
 ENGINES = ("ironcalc", "libreoffice")
-EQUALS_ZERO = {"ironcalc": sys.float_info.epsilon, "libreoffice": 0.0}  # anything smaller does, in a comparison
+EQUALS_ZERO = {"ironcalc": sys.float_info.epsilon, "libreoffice": 0.0}  # smaller numbers compare as equal to 0
 ERRORS = ("#NUM!", "#VALUE!", "#DIV/0!", "#REF!", "#NAME?", "#N/A", "#NULL!", "#ERROR!", "#CIRC!", "#N/IMPL!")
 LIBREOFFICE_SECONDS = 1800
 # Left to itself, LibreOffice trusts the values that are cached in the file.
@@ -38,12 +38,12 @@ def default_engine() -> str:
 def recalculated(path: Path, engine: str) -> Iterator[CellReader]:
     if engine not in ENGINES:
         raise XlnnError(f"Unknown engine {engine!r}. {suggest(str(engine), ENGINES)}")
-    # The copies hold the user's data, so they go however the job ends.
+    # The copies hold the user's data, so they are removed however the job ends.
     with tidying_up(), tempfile.TemporaryDirectory(prefix="xlnn-") as name:
-        folder = Path(name)
-        yield (
-            _ironcalc(path, folder) if engine == "ironcalc" else stored_cells(libreoffice_convert(path, folder, "xlsx"))
-        )
+        if engine == "ironcalc":
+            yield _ironcalc(path, Path(name))
+        else:
+            yield stored_cells(libreoffice_convert(path, Path(name), "xlsx"))
 
 
 def _ironcalc(path: Path, folder: Path) -> CellReader:
@@ -58,13 +58,13 @@ def _ironcalc(path: Path, folder: Path) -> CellReader:
         model.evaluate()
     except (KeyboardInterrupt, SystemExit):
         raise
-    except BaseException as error:  # a Rust panic is no Exception
+    except BaseException as error:  # a panic in IronCalc's Rust code is not an Exception
         cause = str(error).partition("\n")[0]
         raise XlnnError(f"IronCalc cannot load {path} ({cause}). Try --engine libreoffice.") from error
 
     def cells(sheet: str, rows: list[int], columns: list[int]) -> list[object]:
-        each_row = [row for row in rows for _ in columns]
-        values = map(model.get_cell_value, repeat(numbers[sheet]), each_row, columns * len(rows))
+        cell_rows = [row for row in rows for _ in columns]
+        values = map(model.get_cell_value, repeat(numbers[sheet]), cell_rows, columns * len(rows))
         return ["" if value is None else value for value in values]
 
     return cells
@@ -72,9 +72,8 @@ def _ironcalc(path: Path, folder: Path) -> CellReader:
 
 def find_libreoffice() -> str | None:
     usual = ["/Applications/LibreOffice.app/Contents/MacOS", os.path.expandvars(r"%ProgramFiles%\LibreOffice\program")]
-    return (
-        shutil.which("soffice") or shutil.which("libreoffice") or shutil.which("soffice", path=os.pathsep.join(usual))
-    )
+    on_path = shutil.which("soffice") or shutil.which("libreoffice")
+    return on_path or shutil.which("soffice", path=os.pathsep.join(usual))
 
 
 def libreoffice_command(folder: Path) -> list[str]:

@@ -22,7 +22,7 @@ _WORTH_PARSING = (b":formula=", b"-spanned=", b":named-range ")
 
 
 class OdsPackage:
-    """It answers the same questions as an .xlsx file's `Package`, with references in the same spelling."""
+    """The .ods counterpart of `Package`. References are given as in .xlsx, such as Data!A1:B9."""
 
     asks_to_recalculate = False
 
@@ -33,7 +33,7 @@ class OdsPackage:
         self._formulas: dict[str, dict[Position, str]] = defaultdict(dict)
         with open_package(path) as package, reading(path):
             xml = package.read("content.xml")
-            if not any(sign in xml for sign in _WORTH_PARSING):
+            if not any(marker in xml for marker in _WORTH_PARSING):
                 return
             row, references = 1, {}
             for event, element in ElementTree.iterparse(BytesIO(xml), ("start", "end")):
@@ -56,15 +56,13 @@ class OdsPackage:
             if height * width > 1:
                 self.merged[sheet].append(((row, column), (row + height - 1, column + width - 1)))
             if formula := cell.get(f"{_TABLE}formula"):
-                height, width = (
-                    _count(cell, "number-matrix-rows-spanned"),
-                    _count(cell, "number-matrix-columns-spanned"),
-                )
-                known = self._formulas[sheet]
-                if len(known) + height * width > MAX_SHEET_AREA:
+                height = _count(cell, "number-matrix-rows-spanned")
+                width = _count(cell, "number-matrix-columns-spanned")
+                formulas = self._formulas[sheet]
+                if len(formulas) + height * width > MAX_SHEET_AREA:
                     raise ValueError("its array formulas are larger than a sheet")
-                known |= dict.fromkeys(product(range(row, row + height), range(column, column + width)), "")
-                known[row, column] = _IN_BRACKETS.sub(lambda found: _as_in_xlsx(found[1]), formula.partition("=")[2])
+                formulas |= dict.fromkeys(product(range(row, row + height), range(column, column + width)), "")
+                formulas[row, column] = _IN_BRACKETS.sub(lambda found: _as_in_xlsx(found[1]), formula.partition("=")[2])
             column += _count(cell, "number-columns-repeated")
 
     def formulas(self, sheet: str) -> dict[Position, str]:
@@ -74,7 +72,7 @@ class OdsPackage:
         return np.vectorize(lambda *cell: cell in self._formulas[sheet], otypes=[bool])(rows, columns)
 
     def listed_names(self, sheet: str) -> dict[str, Area | None]:
-        return {}  # an ods file has no hidden names to lose
+        return {}  # the list replaces hidden names that a program dropped, and an ods file hides no names
 
     def totals_rows(self, sheet: str) -> set[int]:
         return set()

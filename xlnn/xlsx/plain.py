@@ -1,7 +1,7 @@
 """A saved workbook cut down to its cells and names.
 
 IronCalc fails on much that other programs save, such as Strict files and Gnumeric's styles, and prints a line for
-each look that it does not know. None of that bears on a result, so it is handed a copy without it.
+each style that it does not know. None of that affects a result, so IronCalc gets a copy without it.
 """
 
 import re
@@ -22,8 +22,8 @@ _STYLES = (
     '<cellStyles><cellStyle name="Normal" xfId="0"/></cellStyles></styleSheet>'
 )
 _ROOT = re.compile(rb"<((?:\w+:)?worksheet)\b[^>]*>")
-_CELL_TABLE = re.compile(rb"<((?:\w+:)?sheetData)>")
-_READING = re.compile(rb"<((?:\w+:)?rPh)\b.*?</\1>", re.DOTALL)  # Japanese Excel keeps how typed text is pronounced
+_SHEET_DATA = re.compile(rb"<((?:\w+:)?sheetData)>")
+_PHONETIC_GUIDE = re.compile(rb"<((?:\w+:)?rPh)\b.*?</\1>", re.DOTALL)  # Japanese Excel saves how text is pronounced
 _TYPED_BLANK = re.compile(rb'<c [^>]* t="n" ?(?:/>|></c>)')  # as openpyxl saves an empty cell; IronCalc reads 0
 _SHARED_RESULT = re.compile(rb' t="s"(?=[^>/]*>\s*<f)')  # Gnumeric keeps a formula's text among the shared strings
 _DATE = re.compile(rb' t="d"([^>]*><v>)([^<]+)')  # in a Strict file
@@ -43,7 +43,7 @@ def write_plain_copy(path: Path, out: Path) -> None:
         copy.writestr("xl/styles.xml", _STYLES)
         for name in package.namelist():
             if name.lower() == "xl/sharedstrings.xml":
-                copy.writestr("xl/sharedStrings.xml", _READING.sub(b"", package.read(name)))
+                copy.writestr("xl/sharedStrings.xml", _PHONETIC_GUIDE.sub(b"", package.read(name)))
 
 
 def _names(package: zipfile.ZipFile) -> str:
@@ -51,26 +51,24 @@ def _names(package: zipfile.ZipFile) -> str:
     names = []
     for entry in entries:
         if not entry.attrib["name"].startswith("_xlnm."):  # print areas and filters
-            kept = " ".join(
-                f"{key}={quoteattr(entry.attrib[key])}" for key in {"name", "localSheetId"} & {*entry.keys()}
-            )
-            names.append(f"<definedName {kept}>{escape(entry.text or '')}</definedName>")
+            kept = (f"{key}={quoteattr(text)}" for key, text in entry.items() if key in ("name", "localSheetId"))
+            names.append(f"<definedName {' '.join(kept)}>{escape(entry.text or '')}</definedName>")
     return "".join(names)
 
 
 def _cells_only(xml: bytes) -> bytes:
-    root, table = _ROOT.search(xml), _CELL_TABLE.search(xml)
-    if not root or not table:  # an empty sheet, or one that holds only a chart
+    root, sheet_data = _ROOT.search(xml), _SHEET_DATA.search(xml)
+    if not root or not sheet_data:  # an empty sheet, or one that holds only a chart
         return f"<worksheet {_MAIN}><sheetData/></worksheet>".encode()
-    cells = xml[table.start() : xml.rindex(b"</%b>" % table[1])]
+    cells = xml[sheet_data.start() : xml.rindex(b"</%b>" % sheet_data[1])]
     if b"rPh" in cells:
-        cells = _READING.sub(b"", cells)
+        cells = _PHONETIC_GUIDE.sub(b"", cells)
     if b' t="n"' in cells:
         cells = _TYPED_BLANK.sub(b"", cells)
     cells = _SHARED_RESULT.sub(b' t="str"', cells)
     if b' t="d"' in cells:
         cells = _DATE.sub(_day_number, cells)
-    return b"%b%b</%b></%b>" % (root[0], cells, table[1], root[1])
+    return b"%b%b</%b></%b>" % (root[0], cells, sheet_data[1], root[1])
 
 
 def _day_number(date: re.Match[bytes]) -> bytes:

@@ -21,7 +21,7 @@ CellReader = Callable[[str, list[int], list[int]], list[object]]
 
 def stored_cells(path: Path) -> CellReader:
     with reading(path):
-        # With no styles to be found, a number in a date's format is read as the number that formulas see.
+        # Hides the styles from the reader, so that a number formatted as a date is read as the number.
         data = path.read_bytes().replace(b"xl/styles.xml", b"xl/styles.off")
     book = SheetValues(path, data, keep_errors=True)
 
@@ -37,14 +37,14 @@ def stored_cells(path: Path) -> CellReader:
         all_lines = grid(sheet)
         lines = (all_lines[row - 1] if row <= len(all_lines) else [] for row in rows)
         values = (line[column - 1] if column <= len(line) else "" for line in lines for column in columns)
-        return [value if type(value) in as_they_are else _plain(value, book.format) for value in values]
+        return [value if type(value) in final_types else _converted(value, book.format) for value in values]
 
-    as_they_are = (float, int, bool) if book.format == "ods" else (float, int, bool, str)
+    final_types = (float, int, bool) if book.format == "ods" else (float, int, bool, str)
     return cells
 
 
-def _plain(value: Any, file_format: str) -> object:
-    """An ods file, and a Strict xlsx, store a number in a date's format as the date."""
+def _converted(value: Any, file_format: str) -> object:
+    """An error becomes its text. A date, which ods and Strict xlsx files store as such, becomes its number of days."""
     if isinstance(value, CellError):
         return value.value
     if isinstance(value, str):

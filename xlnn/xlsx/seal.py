@@ -1,4 +1,4 @@
-"""Telling a file that is as xlnn wrote it from one that someone has saved since.
+"""Tells whether a file is still as xlnn wrote it, or someone has saved it since.
 
 The seal is a digest of every other part's checksum. A program that saves the file rewrites those parts.
 """

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import IO, cast
 from xml.etree import ElementTree
 
+from python_calamine import CalamineWorkbook, PasswordError, SheetVisibleEnum
+
 from xlnn.errors import XlnnError
 
 MAX_UNPACKED_BYTES = 1_000_000_000
@@ -23,7 +25,7 @@ Position = tuple[int, int]  # row and column, from 1
 Box = tuple[Position, Position]  # a range's first and last cell
 
 _XLSX_ADDRESS = re.compile(rb"""r=["']([A-Z]+)(\d+)""")
-_XLSX_FAR_CELL = re.compile(rb' r="(?=[A-Z\d]{8})([A-Z]+)(\d+)"[^>/]*><(?!/)')
+_XLSX_LONG_ADDRESS = re.compile(rb' r="(?=[A-Z\d]{8})([A-Z]+)(\d+)"[^>/]*><(?!/)')
 _ODS_SHEET = re.compile(rb'<table:table [^>]*?table:name="([^"]*)"')
 _ODS_ROW_REPEATS = re.compile(rb'number-rows-repeated="(\d+)"')
 _ODS_CELL_REPEATS = re.compile(rb'number-columns-repeated="(\d+)"')
@@ -38,13 +40,11 @@ class SheetValues:
 
     def __init__(self, path: Path, data: bytes | None = None, keep_errors: bool = False) -> None:
         """`data` is read in place of the file's own bytes."""
-        from python_calamine import CalamineWorkbook, SheetVisibleEnum
-
         self.path, self._keep_errors = path, keep_errors
         self._parts: dict[str, str] = {}
         self._rows: dict[str, list[list[object]]] = {}
         with reading(path):
-            # In memory: a key has hundreds of sheets, and an open file cannot be replaced on Windows.
+            # Read once into memory: an answer key has hundreds of sheets, and Windows cannot replace an open file.
             data = data or path.read_bytes()
             self.format = "xls"
             if not _is_xls(path):
@@ -58,7 +58,8 @@ class SheetValues:
                         self._package = zipfile.ZipFile(BytesIO(data))
             self._book = CalamineWorkbook.from_filelike(BytesIO(data))
             self.names: list[str] = list(self._book.sheet_names)
-            self.hidden = [one.name for one in self._book.sheets_metadata if one.visible != SheetVisibleEnum.Visible]
+            sheets = self._book.sheets_metadata
+            self.hidden = [sheet.name for sheet in sheets if sheet.visible != SheetVisibleEnum.Visible]
 
     def rows(self, name: str) -> list[list[object]]:
         """The sheet's rectangle from A1. An empty cell is "", and so is an error unless those are kept."""
@@ -105,7 +106,7 @@ def is_ods(package: zipfile.ZipFile) -> bool:
 
 
 def cell_address(row: int, column: int) -> str:
-    """The A1 address of a row and column counted from 1."""
+    """The A1 address of a row and column counted from 1. Unlike openpyxl, it goes past ZZZ, as a wide CSV file can."""
     letters = ""
     while column:
         column, last = divmod(column - 1, 26)
@@ -122,11 +123,9 @@ def reading(path: Path) -> Iterator[None]:
         raise
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise XlnnError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except BaseException as error:  # a Rust panic is no Exception
-        from python_calamine import PasswordError
-
-        if isinstance(error, PasswordError):
-            raise _protected(path) from error
+    except PasswordError as error:
+        raise _protected(path) from error
+    except BaseException as error:  # a panic in the Rust reader is not an Exception
         raise XlnnError(
             f"{path} is damaged, or is not a workbook. Open it in a spreadsheet program and save it as .xlsx."
         ) from error
@@ -146,7 +145,7 @@ def _is_xls(path: Path) -> bool:
 
 
 def _check_area(path: Path, sheet: str, cells: Iterable[Position]) -> None:
-    """Refuses a sheet that calamine would abort the process on, by allocating its whole rectangle."""
+    """Refuses a vast sheet. calamine allocates the whole rectangle, and aborts the process if that fails."""
     height = width = 0
     for row, column in cells:
         height, width = max(height, row), max(width, column)
@@ -174,7 +173,7 @@ def sheet_parts(package: zipfile.ZipFile) -> dict[str, str]:
     }
 
 
-def whole_rows(part: IO[bytes], row_end: bytes) -> Iterator[bytes]:
+def xml_blocks(part: IO[bytes], row_end: bytes) -> Iterator[bytes]:
     """The part's XML in blocks of a few megabytes, cut between rows."""
     pending: list[bytes] = []
     while block := part.read(1 << 22):
@@ -188,8 +187,8 @@ def whole_rows(part: IO[bytes], row_end: bytes) -> Iterator[bytes]:
 
 def _xlsx_row_ends(part: IO[bytes]) -> Iterator[Position]:
     """The last cell with a value in each row, found from the row's end so that the work is per row."""
-    for block in whole_rows(part, b"row>"):
-        addresses = _XLSX_FAR_CELL.findall(block)  # wherever they stand: a damaged file may be out of order
+    for block in xml_blocks(part, b"row>"):
+        addresses = _XLSX_LONG_ADDRESS.findall(block)  # anywhere in a row, in case cells are out of order
         for row in block.split(b"row>")[:-1]:
             value = row.rfind(b"v>")
             value = max(value, row.rfind(b"is>", max(value, 0)))
@@ -208,7 +207,7 @@ def _ods_row_ends(package: zipfile.ZipFile) -> dict[str, list[Position]]:
     ends: list[Position] = []
     height = 0
     with package.open("content.xml") as part:
-        for block in whole_rows(part, b"</table:table-row>"):
+        for block in xml_blocks(part, b"</table:table-row>"):
             for piece in block.split(b"<table:table-row"):
                 if piece[:1] in b" >/\r\n\t" and piece:  # and not <table:table-row-group>
                     repeats = _ODS_ROW_REPEATS.search(piece, 0, piece.find(b">"))
