@@ -57,11 +57,11 @@ class Senders:
             return set()
         if self._has_name_of(owner, name):
             return {owner}
-        whole = "".join(_words(name.removesuffix(".zip")))
-        if problems == 1 and whole in self.as_folder:
-            return self.as_folder[whole]
+        spelling = "".join(_words(name.removesuffix(".zip")))
+        if problems == 1 and spelling in self.as_folder:
+            return self.as_folder[spelling]
         named = list(self._named(name))
-        return set() if problems > 1 and whole in self.as_field else set().union(*named)
+        return set() if problems > 1 and spelling in self.as_field else set().union(*named)
 
     def _named_by_file(self, name: str, owner: str) -> set[str]:
         """Only the first student named counts. The name that the file was handed out under is ignored."""
@@ -72,9 +72,9 @@ class Senders:
 
     def _has_name_of(self, problem: str, text: str) -> bool:
         """Whether the text has the student's name, in any order and perhaps with a middle name added."""
-        own, words = set(self.name_words[problem]), _words(text)
-        longer = any(own < set(self.name_words[other]) for named in self._named(text) for other in named)
-        return bool(own) and own <= set(words) and not longer and all(map(str.isalpha, own))
+        name_words, words = set(self.name_words[problem]), _words(text)
+        longer = any(name_words < set(self.name_words[other]) for named in self._named(text) for other in named)
+        return bool(name_words) and name_words <= set(words) and not longer and all(map(str.isalpha, name_words))
 
     def _named(self, text: str) -> Iterator[set[str]]:
         """From left to right, the students that the text names. Ann Lee Wong is not Ann Lee."""

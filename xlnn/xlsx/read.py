@@ -47,9 +47,9 @@ class Package:
         with open_package(self.path) as package, reading(self.path):
             texts = [unescape(text.decode()) for text in _COUNTS_ROWS.findall(package.read(self._parts[sheet]))]
         # Some programs leave out the sheet's name from a range on the same sheet.
-        own = sheet_prefix(sheet)
+        prefix = sheet_prefix(sheet)
         listed = filter(None, map(_LISTED_NAME.fullmatch, texts))
-        return {entry[1]: area_of(entry[2] if "!" in entry[2] else own + entry[2], self.sheets) for entry in listed}
+        return {entry[1]: area_of(entry[2] if "!" in entry[2] else prefix + entry[2], self.sheets) for entry in listed}
 
     def has_formula(self, sheet: str, rows: Array, columns: Array) -> Array:
         """Whether each cell holds a formula, or lies in an array formula."""

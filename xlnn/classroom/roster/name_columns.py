@@ -67,11 +67,11 @@ def _name_columns(by_kind: dict[str, list[int]], texts: list[list[str]]) -> list
     def best(*kinds: str) -> list[int]:
         return [index for kind in kinds for index in by_kind[kind] if any(texts[index])][:1]
 
-    parts, whole = best("given_name") + best("family_name"), best("full_name", "name", "student", "other_name")
-    if len(parts) == 1 and whole and whole == best("name"):
-        is_whole = all(part in name for part, name in zip(texts[parts[0]], texts[whole[0]], strict=True) if name)
-        return whole if is_whole else sorted(parts + whole)
-    return sorted(parts) if len(parts) == 2 and not best("full_name") else whole or parts
+    parts, full = best("given_name") + best("family_name"), best("full_name", "name", "student", "other_name")
+    if len(parts) == 1 and full and full == best("name"):
+        is_full = all(part in name for part, name in zip(texts[parts[0]], texts[full[0]], strict=True) if name)
+        return full if is_full else sorted(parts + full)
+    return sorted(parts) if len(parts) == 2 and not best("full_name") else full or parts
 
 
 def _unheaded_names(texts: list[list[str]], emails: list[int], ids: list[int]) -> list[int]:

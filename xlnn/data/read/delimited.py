@@ -111,8 +111,8 @@ def _choose_separator(lines: list[str], may_be_names: bool) -> str:
         if 2 * sum(len(row) > 1 for row in rows) >= len(rows) > 0:
             samples[separator] = rows
 
-    punctuation = max((s for s in SEPARATORS if s in samples), key=lambda s: _score(samples[s]), default=None)
-    spaced = max((s for s in (SPACE, GAP) if s in samples), key=lambda s: _evenness(samples[s]), default=None)
+    punctuation = max(filter(samples.get, SEPARATORS), key=lambda separator: _score(samples[separator]), default=None)
+    spaced = max(filter(samples.get, (SPACE, GAP)), key=lambda separator: _evenness(samples[separator]), default=None)
     if punctuation and spaced:
         # Columns that are lined up with spaces can still have a tab or a decimal comma in every line.
         rows = samples[punctuation]

@@ -25,8 +25,8 @@ def cast(node: Node) -> Value:
     if isinstance(value, Signal) and to in FLOATS:
         return value
     if isinstance(value, Readout) and value.kind in ("index", "label", "flags"):
-        whole = all(isinstance(label, float) and label.is_integer() for label in value.classes or [])
-        if to in (INTEGERS + FLOATS if whole else (TensorProto.STRING,)):
+        are_integers = all(isinstance(label, float) and label.is_integer() for label in value.classes or [])
+        if to in (INTEGERS + FLOATS if are_integers else (TensorProto.STRING,)):
             return value
     raise node.refusal(f"rounds its values to {TensorProto.DataType.Name(to)}", "Export the model without that cast.")
 
