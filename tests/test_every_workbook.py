@@ -103,7 +103,7 @@ def repair_triggers(path):
         yield "names that differ only in case"
     for name in names:
         if READS_AS_A_CELL.match(name.get("name")) or not re.fullmatch(
-            r"[A-Za-z]\w*|_xlnm._FilterDatabase", name.get("name")
+            r"[A-Za-z]\w*|_xlnm.(_FilterDatabase|Print_Area|Print_Titles)", name.get("name")
         ):
             yield f"name {name.get('name')}"
         if name.text.rpartition("!")[0].strip("'") not in titles:

@@ -24,7 +24,8 @@ from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.digits import SHORT, USUAL
 from xlnn.sheets.layout.flow import Flow
-from xlnn.sheets.pages.step_sheet import show_bands, summary_of
+from xlnn.sheets.pages.step_layout import show_phases
+from xlnn.sheets.pages.step_sheet import summary_of
 from xlnn.training.run import starting_values
 
 
@@ -69,11 +70,11 @@ def key_book(problems: list[Problem], files: list[str], project: Project, title:
             contents.write(row, column, row - header if name == "sheet" else text or None)
     for number, problem in enumerate(problems, 1):
         sheet = book.sheet(str(number))
-        sheet.page.one_page = True
+        sheet.set_printing(one_page=True)
         step = solve(Scope(_scope(number), public=True), network, problem.given)
         row = sheet.introduce(f"{title} · {problem.student.label}", rounding_rule(problem, words))
         flow = Flow(sheet, row, SHORT if problem.decimals is None else USUAL)
-        show_bands(flow, [*step.given.values()], step.computed)
+        show_phases(flow, [*step.given.values()], step.computed)
         flow.finish()
     entries = [Entry(p.student.name, problem_id(p), p.decimals, p.student.id, p.student.logins) for p in problems]
     add_description(book, "key", network=describe(project), students=entries, seed=seed)

@@ -34,7 +34,7 @@ class Practice:
         typed = {block: answers[block.name] for block in self.solution.computed if block.name in answers}
         self.marks = Marks(self.solution, typed, problem.decimals, self.book.hide)
 
-    def show_band(self, role: str, hint_row: int) -> None:
+    def show_phase(self, role: str, hint_row: int) -> None:
         """A verdict under each block, and under them all the first hint."""
         blocks = [block for block in self.marks.typed if block.look.role == role]
         for block in blocks:

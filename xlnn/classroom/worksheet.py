@@ -20,7 +20,10 @@ from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.digits import SHORT
 from xlnn.sheets.layout.flow import Card, Flow
-from xlnn.sheets.pages.step_sheet import BANDS, band_title, finish_with_diagram, summary_of
+from xlnn.sheets.pages.box_diagram import draw_boxes
+from xlnn.sheets.pages.step_layout import PHASES, draw_beside, phase_title
+from xlnn.sheets.pages.step_sheet import summary_of
+from xlnn.sheets.pages.unit_diagram import is_small
 from xlnn.xlsx.model import Rich, Workbook
 
 
@@ -57,7 +60,7 @@ def _lay_out(problem: Problem, network: Network, title: str, words: Words, exam:
     """The book, and every block in it that holds a given."""
     book = Book(title, words)
     sheet = book.sheet(words("quiz.sheet"))
-    sheet.page.one_page = True
+    sheet.set_printing(one_page=True)
     step = solve(Scope(public=True), network, problem.given)
     instructions = f"{summary_of(network, words)} · {words('quiz.fill_in')} {rounding_rule(problem, words)}"
     score_row = sheet.introduce(title, instructions)
@@ -65,15 +68,20 @@ def _lay_out(problem: Problem, network: Network, title: str, words: Words, exam:
     answers = {block.name: _blank(block) for block in asked(step)}
     practice = None if exam else Practice(sheet, step, answers, problem)
     flow = Flow(sheet, score_row + 1, SHORT)
-    flow.band(band_title(words, "given"), "carried", step.given.values())
-    for role in BANDS[1:]:
+    if not is_small(step.record):
+        draw_boxes(flow, step.record)
+    flow.section(phase_title(words, "given"), "carried", step.given.values())
+    for role in PHASES[1:]:
         blocks = [block for block in asked(step) if block.look.role == role]
         cards = [Card(answers[block.name], Rich(equation(block)), spare_rows=not exam, role=role) for block in blocks]
-        flow.band(band_title(words, role), role, cards)
+        flow.section(phase_title(words, role), role, cards)
         if practice:
-            practice.show_band(role, flow.row)
+            practice.show_phase(role, flow.row)
             flow.row += 1
-    finish_with_diagram(flow, step, score_row + 1)
+    flow.finish()
+    sheet.page.zoom = theme.ZOOM
+    if is_small(step.record):
+        draw_beside(flow, step.record, score_row + 1)
     moved = [has_moved(book, answer) for answer in answers.values()]  # marking goes by these frames too
     if practice:
         practice.show_score(score_row, any_of(book, "moved", moved))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import msgspec
 import numpy as np
 
-from xlnn.expr.node import Array, Expr, Shape
+from xlnn.expr.node import Array, Block, Expr, Shape
 
 if TYPE_CHECKING:
     from xlnn.nn.stages import Stage
@@ -83,6 +83,6 @@ class Layer(
     def parameters(self, x: SampleShape) -> list[Parameter]:
         return []
 
-    def forward(self, x: Expr, tape: Tape) -> tuple[Expr, Backward]:
+    def forward(self, x: Block, tape: Tape) -> tuple[Block, Backward]:
         """Shows its blocks on the tape, and ends with `tape.activate` or `tape.output`."""
         raise NotImplementedError

@@ -24,7 +24,7 @@ class Predictor:
     targets: Encoding | None
     classes: Expr | None
 
-    def run(self, scope: Scope, x: Expr) -> "Prediction":
+    def run(self, scope: Scope, x: Block) -> "Prediction":
         record, _ = forward(scope, self.network, x, self.weights)
         outputs, unlisted = record.last.k, replace(scope, public=False)
         if self.classes is None:

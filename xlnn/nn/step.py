@@ -53,7 +53,7 @@ def training_step(scope: Scope, network: Network, source: Source, one_hot: bool 
     return Step(network, given, [block for block in scope.blocks if block in needed], record, loss, gradients, updates)
 
 
-def forward(scope: Scope, network: Network, x: Expr, given: Mapping[str, Block]) -> tuple[Pass, Backward]:
+def forward(scope: Scope, network: Network, x: Block, given: Mapping[str, Block]) -> tuple[Pass, Backward]:
     record = Pass(scope, network, given)
     return record, record.run(network.stages, x)[1]
 

@@ -48,10 +48,10 @@ class Pass:
     mistakes: list[tuple[Block, str, Expr]] = field(default_factory=list)
     offered_neurons: list[Neurons] = field(default_factory=list)
 
-    def run(self, stages: Sequence[Stage], x: Expr) -> tuple[Expr, Backward]:
+    def run(self, stages: Sequence[Stage], x: Block) -> tuple[Block, Backward]:
         rules = []
         for stage in stages:
-            x, rule = stage.layer.forward(x, Tape(self, stage))
+            x, rule = stage.layer.forward(x, Tape(self, stage, x))
             rules.append(rule)
 
         def backward(grad: Expr) -> Expr:
@@ -77,8 +77,8 @@ class Pass:
 
 
 class Tape:
-    def __init__(self, record: Pass, stage: Stage) -> None:
-        self.record, self.stage = record, stage
+    def __init__(self, record: Pass, stage: Stage, x: Block) -> None:
+        self.record, self.stage, self.x = record, stage, x
         self.parameters = {parameter.key: record.given[parameter.name] for parameter in stage.parameters}
         self._tag = "out" if stage.is_output else stage.label
         self._subscript = "" if stage.is_only_hidden else f"_[{self._tag}]"
@@ -100,7 +100,7 @@ class Tape:
         record.kept.update([block] * keep)
         return block
 
-    def within(self, x: Expr) -> tuple[Expr, Backward]:
+    def within(self, x: Block) -> tuple[Block, Backward]:
         """Runs the layers that this one holds."""
         return self.record.run(self.stage.inner, x)
 

@@ -41,7 +41,7 @@ class EncodedData:
         self.is_in = {use: same_word(self.use, word) for use, word in self.words.items()}
         self.inputs: Encoding | None = None
         self.targets: Encoding | None = None
-        self.x: Expr = self.raw_inputs
+        self.x = self.raw_inputs
         self.y: Expr = self.raw_targets
         self.encoded: list[Block] = []
         if not data.inline:

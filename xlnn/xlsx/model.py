@@ -46,6 +46,7 @@ class Style(NamedTuple):
     fill: str = ""
     size: float = 11
     bold: bool = False
+    is_link: bool = False
     align: str = ""
     indent: int = 0
     wrap: bool = False
@@ -107,7 +108,7 @@ class Series(NamedTuple):
     marker: str = ""
     marker_size: int = 5
     outline: str = ""  # of the markers
-    labelled: bool = False  # the name is written on each marker
+    label_side: str = ""  # where its name is written at each point: "ctr", "l" or "r". With no marker, on its colour
     in_legend: bool = True
     name_cell: Area | None = None  # the name follows this cell
 
@@ -131,6 +132,17 @@ class Chart(NamedTuple):
     plot: tuple[float, float, float, float] | None = None  # left, top, width, height, as shares of the chart
 
 
+class Printing(NamedTuple):
+    """Every sheet prints one page wide."""
+
+    one_page: bool = False  # in height too
+    area: Area | None = None  # if not everything
+    headings: tuple[int, int] | None = (1, 1)  # the first and last of the rows that are on every page
+    breaks: tuple[int, ...] = ()  # the last row of each page
+    portrait: bool = False
+    excerpt: str = ""  # only the first page prints, with this in its footer
+
+
 @dataclass
 class Worksheet:
     title: str
@@ -147,7 +159,8 @@ class Worksheet:
     frozen: tuple[int, int] | None = None  # the first cell that scrolls
     filtered: Area | None = None  # a table and its headings, which get arrows to sort and filter by
     zoom: int = 100
-    one_page: bool = False  # in height too; every sheet prints one page wide
+    links: dict[tuple[int, int], int] = field(default_factory=dict)  # from a label to a row of the same sheet
+    printing: Printing = field(default_factory=Printing)
 
 
 class Name(NamedTuple):

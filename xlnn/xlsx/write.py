@@ -19,11 +19,12 @@ from openpyxl.utils import get_column_letter
 from openpyxl.utils.indexed_list import IndexedList
 from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.worksheet.datavalidation import DataValidation
+from openpyxl.worksheet.pagebreak import Break
 from openpyxl.writer.excel import ExcelWriter
 
 from xlnn.xlsx import strings
-from xlnn.xlsx.charts import completed, scatter_chart
-from xlnn.xlsx.model import Area, Style, Validation, Workbook, Worksheet
+from xlnn.xlsx.charts import chart_xml, empty_chart
+from xlnn.xlsx.model import Area, Printing, Style, Validation, Workbook, Worksheet, sheet_prefix
 from xlnn.xlsx.seal import SEAL_PART, with_seal
 from xlnn.xlsx.stream import cell_table, used_area
 
@@ -37,7 +38,7 @@ class _Font(Font):
     """A font whose properties are in the order that schema validators expect."""
 
     tagname = "font"
-    __elements__ = ("b", "sz", "color", "name")
+    __elements__ = ("b", "u", "sz", "color", "name")
 
 
 _Font.__nested__ = Font.__nested__
@@ -61,10 +62,11 @@ def write_workbook(workbook: Workbook, file: IO[bytes], seal: str = "") -> None:
             if name in sheets:
                 before, after = _EMPTY_TABLE.split(xml)
                 before = before.replace(b"A1:A1", used_area(sheets[name]).cells().encode(), 1)
+                after = after.replace(b"<pageMargins", _links(sheets[name]) + b"<pageMargins")
                 table = cell_table(sheets[name], style_ids.__getitem__, texts)
                 add(name, [before, b"<sheetData>"], table, [b"</sheetData>", after])
             elif name in charts:
-                add(name, [completed(xml, charts[name])])
+                add(name, [chart_xml(charts[name])])
             else:
                 closing, mention = strings.MENTIONS.get(name, (b"", b""))
                 add(name, [xml.replace(closing, mention + closing) if mention else xml])
@@ -103,11 +105,7 @@ def _add_sheet(book: Any, sheet: Worksheet, formats: dict[str, int]) -> Any:
     page.sheet_state = "hidden" if sheet.hidden else "visible"
     page.sheet_view.showGridLines, page.sheet_view.zoomScale = False, sheet.zoom
     page.sheet_properties.tabColor = f"FF{sheet.tab_colour}" if sheet.tab_colour else None
-    page.sheet_properties.pageSetUpPr.fitToPage = True
-    page.page_setup.orientation, page.page_setup.fitToHeight = "landscape", int(sheet.one_page)
-    margins = page.page_margins
-    margins.left = margins.right = margins.top = margins.bottom = 0.5
-    margins.header = margins.footer = 0.3
+    _set_up_printing(page, sheet.printing)
     page.sheet_format.defaultColWidth = sheet.default_width
     for column, width in sheet.widths.items():
         page.column_dimensions[get_column_letter(column)].width = width
@@ -121,8 +119,32 @@ def _add_sheet(book: Any, sheet: Worksheet, formats: dict[str, int]) -> Any:
     for validation in sheet.validations:
         page.add_data_validation(_validation(validation))
     for chart in sheet.charts:
-        page.add_chart(scatter_chart(chart))
+        page.add_chart(empty_chart(chart))
     return page
+
+
+def _set_up_printing(page: Any, printing: Printing) -> None:
+    page.sheet_properties.pageSetUpPr.fitToPage, page.page_setup.fitToHeight = True, int(printing.one_page)
+    page.page_setup.orientation = "portrait" if printing.portrait else "landscape"
+    margins = page.page_margins
+    margins.left = margins.right = margins.top = 0.5
+    margins.bottom, margins.header, margins.footer = 0.6, 0.3, 0.3
+    if printing.one_page or page.sheet_state == "hidden":
+        return
+    page.oddFooter.left.text, page.oddFooter.right.text = f"&A   {printing.excerpt}", "&P"
+    page.print_area = printing.area and printing.area.cells()
+    if printing.headings:
+        page.print_title_rows = "{}:{}".format(*printing.headings)
+    page.row_breaks.brk = [Break(row) for row in printing.breaks]
+
+
+def _links(sheet: Worksheet) -> bytes:
+    """openpyxl writes a link only for a cell of its own."""
+    links = "".join(
+        f'<hyperlink ref="{Area("", *cell).cells()}" location="{strings.escape(sheet_prefix(sheet.title))}A{row}"/>'
+        for cell, row in sheet.links.items()
+    )
+    return f"<hyperlinks>{links}</hyperlinks>".encode() if links else b""
 
 
 def _validation(validation: Validation) -> DataValidation:
@@ -171,7 +193,13 @@ def _difference(style: Style, formats: dict[str, int]) -> DifferentialStyle:
 
 
 def _font(style: Style, name: str) -> Font:
-    return _Font(name=name, sz=style.size, b=style.bold, color=f"FF{style.colour or '000000'}")
+    return _Font(
+        name=name,
+        sz=style.size,
+        b=style.bold,
+        u="single" if style.is_link else None,
+        color=f"FF{style.colour or '000000'}",
+    )
 
 
 @cache

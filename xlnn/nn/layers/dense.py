@@ -11,7 +11,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from xlnn.errors import XlnnError
-from xlnn.expr.node import Expr, replaced
+from xlnn.expr.node import Block, Expr, replaced
 from xlnn.expr.primitives import column_sums
 from xlnn.nn.activations import ACTIVATIONS, NEGATIVE_SLOPE
 from xlnn.nn.layer import Backward, Defaults, Layer, Parameter, SampleShape
@@ -61,7 +61,7 @@ class Dense(Layer, frozen=True):
         caption = "step.bias" if trained else "step.fixed_bias"
         return [weights, Parameter("b", (1, shape[1]), caption, start, trained=trained)]
 
-    def forward(self, x: Expr, tape: Tape) -> tuple[Expr, Backward]:
+    def forward(self, x: Block, tape: Tape) -> tuple[Block, Backward]:
         w, b = tape.parameters["W"], tape.parameters.get("b")
         out, through_activation = tape.activate(x @ w + b if b else x @ w)
         tape.offer_neurons(x, w, b, out)

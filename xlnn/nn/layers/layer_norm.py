@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from xlnn.expr.node import Expr, replaced
+from xlnn.expr.node import Block, Expr, replaced
 from xlnn.expr.primitives import column_sums, row_sums, sqrt, square
 from xlnn.nn.layer import Backward, Layer, Parameter, SampleShape
 from xlnn.nn.tape import Tape
@@ -22,7 +22,7 @@ class LayerNorm(Layer, frozen=True, tag="layer_norm"):
     def parameters(self, x: SampleShape) -> list[Parameter]:
         return [Parameter("gain", (1, x[-1]), "layers.gain", 1.0), Parameter("shift", (1, x[-1]), "layers.shift", 0.0)]
 
-    def forward(self, x: Expr, tape: Tape) -> tuple[Expr, Backward]:
+    def forward(self, x: Block, tape: Tape) -> tuple[Block, Backward]:
         gain, shift, n = tape.parameters["gain"], tape.parameters["shift"], x.shape[1]
         mean = tape.show("mean", row_sums(x, gain) / n, "μ", keep=True, caption="layers.mean")
         squares = row_sums(square(x - mean), gain)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from msgspec import Meta
 
 from xlnn.errors import XlnnError
-from xlnn.expr.node import Expr
+from xlnn.expr.node import Block, Expr
 from xlnn.nn.activations import NEGATIVE_SLOPE
 from xlnn.nn.layer import Backward, Defaults, Layer
 from xlnn.nn.stages import Stage
@@ -28,7 +28,7 @@ class Residual(Layer, frozen=True, tag="residual"):
             )
         return self
 
-    def forward(self, x: Expr, tape: Tape) -> tuple[Expr, Backward]:
+    def forward(self, x: Block, tape: Tape) -> tuple[Block, Backward]:
         change, through_layers = tape.within(x)
         is_linear = self.activation == "linear"
         out, to_sum = tape.output(x + change, "layers.sum") if is_linear else tape.activate(x + change, "layers.sum")

@@ -16,14 +16,16 @@ from xlnn.sheets.guards.rules import broken_rule
 from xlnn.sheets.guards.status import input_faults
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
-from xlnn.sheets.layout.column_layout import NARROWEST, encoded_headings, text_as_built
+from xlnn.sheets.layout.column_layout import NARROWEST, encoded_headings, name_axes, text_as_built
 from xlnn.sheets.layout.digits import USUAL
 from xlnn.sheets.layout.flow import Card, Flow
 from xlnn.sheets.layout.sheet import Sheet
+from xlnn.sheets.pages.box_diagram import draw_boxes, title_of
 from xlnn.sheets.pages.data_sheet import show_scaling
-from xlnn.sheets.pages.diagram import draw_diagram
 from xlnn.sheets.pages.predict_sheet import ALL_USABLE, PredictSheet
+from xlnn.sheets.pages.step_layout import draw_within, layer_heading
 from xlnn.sheets.pages.typed_rows import TypedRows, seen_by_model
+from xlnn.sheets.pages.unit_diagram import is_small
 
 
 def prediction_book(project: Project, predict_rows: int) -> Book:
@@ -33,6 +35,7 @@ def prediction_book(project: Project, predict_rows: int) -> Book:
     weights = declare_parameters(Scope(public=True), network, lambda name: lift(network.start[name]))
     book.aliases = {f"{name}_final": block for name, block in weights.items()}
     inputs, targets = Encoding("input", data.inputs), Encoding("target", data.targets)
+    name_axes(book, inputs, targets, network.widths[-1])
     predictor = Predictor(network, weights, inputs, targets, targets.categories if data.classes else None)
 
     _show_weights(book.sheet(words("predict.weights_sheet"), theme.ROLES["update"].ink), predictor, inputs, targets)
@@ -50,7 +53,7 @@ def _show_weights(sheet: Sheet, predictor: Predictor, inputs: Encoding, targets:
     about = words("predict.weights_about", shape=predictor.network.shape)
     flow = Flow(sheet, sheet.introduce(sheet.title, about), USUAL._replace(column_width=NARROWEST))
     for title, encoding in (("predict.inputs", inputs), ("predict.outputs", targets)):
-        flow.band(words(title), "constant", [])
+        flow.section(words(title), "constant")
         headings = encoded_headings(encoding)
         texts = [text_as_built(sheet.book, heading) for heading in headings]
         for at, (heading, text) in enumerate(zip(headings, texts, strict=True)):
@@ -61,7 +64,7 @@ def _show_weights(sheet: Sheet, predictor: Predictor, inputs: Encoding, targets:
         flow.row += 1 + len(names)
     for stage in (stage for stage in predictor.network.all_stages if stage.parameters):
         blocks = [predictor.weights[parameter.name] for parameter in stage.parameters]
-        flow.band(words("predict.layer", number=stage.label), "given", blocks)
+        flow.section(title_of(stage, words), "given", blocks)
     flow.finish()
 
 
@@ -78,14 +81,17 @@ def _show_one_row(sheet: Sheet, predictor: Predictor, typed: TypedRows) -> None:
     entries = where(ready, index(typed.encoded, number, counting(typed.encoded.shape[1], axis=1)), 0)
     x = scope.add("X", entries, "X", Look("carried", "predict.scaled", ("", INPUTS), "cell"))
     prediction = predictor.run(scope, x)
-    flow, stage_of = Flow(sheet, row + 1), prediction.record.stage_of
-    flow.band(words("predict.inputs"), "carried", [x])
-    for stage, blocks in groupby(stage_of, stage_of.__getitem__):
-        flow.band(words("predict.layer", number=stage.label), "forward", blocks)
+    flow, record = Flow(sheet, row + 1), prediction.record
+    if not is_small(record):
+        draw_boxes(flow, record)
+    flow.section(words("predict.inputs"), "carried", [x])
+    for stage, blocks in groupby(record.stage_of, record.stage_of.__getitem__):
+        flow.section(words("step.forward"), "forward", blocks, heading=layer_heading(stage, record, "forward", words))
     answers = [Card(prediction.class_number, words("training.predicted_class"))] if prediction.class_number else []
     style = theme.heading("update") if prediction.class_number else None  # with no box, a long label runs on
-    flow.band(
+    flow.section(
         words("predict.answer"), "update", [*answers, Card(prediction.answer, words("predict.answer"), style=style)]
     )
+    if is_small(record):
+        draw_within(flow, record)
     flow.finish()
-    draw_diagram(sheet, prediction.record, flow.row + 1, 3)

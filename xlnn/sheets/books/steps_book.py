@@ -49,7 +49,7 @@ def steps_book(project: Project) -> tuple[Book, Callable[[], Outcome]]:
             hint = words("step.continues", sheet=titles[position - 1])
         title = book.title if len(steps) == 1 else f"{book.title} · {sheet.title}"
         sheet.introduce(title, f"{summary_of(project.network, words)} · {hint}")
-        afters[sheet.title] = show_step(sheet, step, STATUS_ROW + 2, step_digits(book, step), elsewhere)
+        afters[sheet.title] = show_step(sheet, step, step_digits(book, step), elsewhere)
     if all_rows:
         _show_rows(book, [*all_rows.values()], digits)
 
@@ -63,13 +63,13 @@ def steps_book(project: Project) -> tuple[Book, Callable[[], Outcome]]:
     losses = Stack([first.loss, *(after.loss for after in afters.values())], 0)
     flow = show_workings(book.sheet(words("step.workings_sheet")), afters, digits)
     history = Block("loss_history", losses, "J", look=Look("update"), public=True)
-    flow.band("J", "update", [Card(history, Rich("J"), words("step.loss_history"))])
+    flow.section("J", "update", [Card(history, Rich("J"), words("step.loss_history"))])
     flow.finish()
     coverage = _coverage(book, project, steps, [*afters.values()], history, all_rows)
     verdict = show_status(sheets[0], "verdict", STATUS_ROW, show_check(check_sheet, first, digits, faults, coverage))
     # The verdict stays in view wherever there is a cell to edit.
     for number, sheet in enumerate(dict.fromkeys([sheets[0], *(book.places[block].sheet for block in inputs)])):
-        sheet.page.frozen = (STATUS_ROW + 1, 1)
+        sheet.page.frozen = sheet.page.frozen or (STATUS_ROW + 1, 1)
         if number:
             show_status(sheet, f"verdict_{number}", STATUS_ROW, verdict)
     book.aliases = {f"{name}_final": steps[-1].after(name) for name in project.network.parameters}
@@ -120,5 +120,5 @@ def _show_rows(book: Book, blocks: list[Block], digits: Digits) -> None:
     words = book.words
     sheet = book.sheet(words("training.data_sheet"), theme.ROLES["given"].box)
     flow = Flow(sheet, sheet.introduce(words("training.data_title"), words("step.rows_about")) + 1, digits)
-    flow.band(words("step.given"), "given", blocks)
+    flow.section(words("step.given"), "given", blocks)
     flow.finish()

@@ -19,6 +19,7 @@ from xlnn.sheets.guards.rules import broken_rule
 from xlnn.sheets.guards.status import input_faults, show_status
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
+from xlnn.sheets.layout.column_layout import name_axes
 from xlnn.sheets.layout.sheet import Sheet
 from xlnn.sheets.pages import summary_charts
 from xlnn.sheets.pages.chain_rule import ChainRule
@@ -52,6 +53,8 @@ def training_book(project: Project, predict_rows: int) -> tuple[Book, Callable[[
     first = _first_step(project, rows_as_given(project)) if project.whole_batch else None
     table = EncodedData(project, first.given if first else {})
     rows = DataSheet(data_sheet, project, table)
+    if table.inputs and table.targets:
+        name_axes(book, table.inputs, table.targets, network.widths[-1])
     batches = Batches(batches_sheet, table)
     batch_rows = training_rows(project, batches)
     first = first or _first_step(project, batch_rows)
@@ -64,9 +67,9 @@ def training_book(project: Project, predict_rows: int) -> tuple[Book, Callable[[
     if project.layout == "sheets":
         elsewhere += show_matrices(book, first, digits, elsewhere)
     first_sheet.introduce(words("training.first_title", number=schedule.steps_done + 1), words("training.first_about"))
-    afters = {first_sheet.title: show_step(first_sheet, first, STATUS_ROW + 2, digits, elsewhere)}
+    afters = {first_sheet.title: show_step(first_sheet, first, digits, elsewhere)}
     shown = _selected_step(viewer_sheet, summary if summary_charts.has_picture(data) else None, training)
-    afters[viewer_sheet.title] = show_step(viewer_sheet, shown, STATUS_ROW + 2, digits, [])
+    afters[viewer_sheet.title] = show_step(viewer_sheet, shown, digits, [])
 
     final = Scope(public=True, suffix="_final", roles={"carried": "update"})
     weights = declare_parameters(final, network, lambda name: training.after(name, schedule.steps))
@@ -79,7 +82,7 @@ def training_book(project: Project, predict_rows: int) -> tuple[Book, Callable[[
     faults = [rows.show_fault(), *input_faults(book, inputs)]
     PredictSheet(predict_sheet, data, predictor, predict_rows, seen_in_training(rows)).show(predict_sheet.title, faults)
 
-    status = summary.show_results(rows, curve, final.blocks, replace(predictor, weights=shown.final))
+    status = summary.show_results(rows, curve, weights, replace(predictor, weights=shown.final))
     if first.record.neurons:
         ChainRule(book, first, digits)
     check_sheet = book.sheet(words("check.sheet"), theme.ROLES["update"].ink)

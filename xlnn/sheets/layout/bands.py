@@ -41,6 +41,8 @@ class Bands:
         self.tops = first + tiers.height * np.arange(len(numbers))[:, None]
         self.strips: dict[Block, Block] = {}
         sheet.page.frozen = (self.top, 2)
+        sheet.set_printing(headings=(row, self.top - 1))
+        sheet.print_first_page_only()
         # Numbers are in the General format: a conditional one would triple LibreOffice's time to recalculate.
         label = Style(bold=True, align="left", number_format=book.words("training.step_format"))
         sheet.page.default_width, sheet.page.widths[1] = (

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from xlnn.expr.evaluate import Values
+from xlnn.expr.evaluate import Values, as_text
 from xlnn.expr.formula import FormulaColumn, formula_columns
 from xlnn.expr.look import CONSTANT
 from xlnn.expr.node import Block, Expr, Part, Snapshot
@@ -31,9 +31,11 @@ class Book:
         self.sheets: list[Sheet] = []
         self.places: dict[Block, Place] = {}
         self.aliases: dict[str, Block] = {}  # more public names for blocks
+        self.axis_names: dict[str, Expr] = {}  # a row of the user's own names, for a pattern of labels such as x_[{}]
         self.unrepeatable: set[Block] = set()  # a check cannot work these out again from their operands' saved values
         self.hidden_sheet = Sheet(self, "xlnn", hidden=True)
         self._printed: dict[Block, list[Formulas]] = {}
+        self._name_widths: dict[str, float] = {}
         self._copies: dict[str, int] = {}
         self._hidden_room = Tiers(left=3)  # after the description and the list of names
 
@@ -46,10 +48,10 @@ class Book:
             raise ValueError(f"{block.key} has cells already; mirror it")
         return block
 
-    def hide(self, block: Block) -> Block:
+    def hide(self, block: Block, style: Style | None = None) -> Block:
         """Gives cells to a block that only other formulas and charts read."""
         down, column = self._hidden_room.add(block.shape)
-        return self.hidden_sheet.place(block, 1 + down, column, Style())
+        return self.hidden_sheet.place(block, 1 + down, column, style or Style())
 
     def mirror(self, block: Block) -> Block:
         """A live copy, to show a block that has its cells elsewhere."""
@@ -60,6 +62,13 @@ class Book:
     def snapshot(self, name: str, cells: Expr) -> Block:
         """Constants that keep the values which the cells have as built."""
         return Block(name, Snapshot(cells.shape, lambda: self.values[cells]), look=CONSTANT)
+
+    def widest_name(self, pattern: str) -> float:
+        """In digits, among the user's names for a pattern of labels; 0 if there are none."""
+        if pattern not in self._name_widths:
+            names = self.values[self.axis_names[pattern]].ravel() if pattern in self.axis_names else [""]
+            self._name_widths[pattern] = max(theme.width_of(as_text(name), theme.ROW_LABEL) for name in names)
+        return self._name_widths[pattern]
 
     def named(self) -> dict[str, Block]:
         """The blocks that have cells of their own, other than labels."""

@@ -5,16 +5,19 @@ from math import ceil
 
 from xlnn.columns import Column
 from xlnn.expr.evaluate import as_text
-from xlnn.expr.node import Block, Expr, row_of
+from xlnn.expr.node import Block, Expr, Stack, row_of
 from xlnn.expr.text import sentence
 from xlnn.nn.encoding import Encoding
+from xlnn.nn.stages import INPUTS, OUTPUTS, TARGETS
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.digits import USUAL, keep_readable, units_format
 from xlnn.sheets.layout.sheet import Sheet
-from xlnn.xlsx.model import Rich, Style
+from xlnn.xlsx.model import Area, Rich, Style
+from xlnn.xlsx.strings import LONGEST_TEXT
 
 NARROWEST, WIDEST, MOST_LINES = 10.5, 26, 8
+LONGEST_AXIS_NAME = 36
 TEXT_CELLS = "@"  # so that 007 and =1+1 stay text when they are typed or picked
 
 Heading = str | Expr
@@ -25,6 +28,11 @@ class ColumnLayout:
         self.sheet, self.header, self.next = sheet, header, 1
         self.title_row = title_row or header - 1
         sheet.page.default_width = NARROWEST
+
+    def print_up_to_here(self, top: int, rows: int) -> None:
+        """From row `top`, with the headings on every page. The workings further right stay off the paper."""
+        area = Area(self.sheet.title, top, 1, self.header + rows + 1 - top, self.next - 1)
+        self.sheet.set_printing(area=area, headings=(self.header, self.header))
 
     def title(self, text: str, role: str) -> None:
         self.sheet.write(self.title_row, self.next, text, theme.heading(role))
@@ -109,12 +117,22 @@ def text_as_built(book: Book, heading: Heading) -> str:
     return heading if isinstance(heading, str) else as_text(book.values[heading].item())
 
 
-def encoded_headings(encoding: Encoding) -> list[Heading]:
+def encoded_headings(encoding: Encoding, longest: int = LONGEST_TEXT) -> list[Heading]:
     """A category's heading follows its cell, where it can be renamed."""
     return [
-        sentence("{column} = {label}", column=column.name, label=encoding.categories[0, slot])
+        sentence("{column} = {label}", column=theme.shortened(column.name, longest), label=encoding.categories[0, slot])
         if column.categories
-        else column.name
+        else theme.shortened(column.name, longest)
         for at, column in enumerate(encoding.columns)
         for slot in encoding.slots(at)
     ]
+
+
+def name_axes(book: Book, inputs: Encoding, targets: Encoding, outputs: int) -> None:
+    """Matrices are then labelled with the user's own column and class names, which follow a renamed category."""
+    names = encoded_headings(inputs, LONGEST_AXIS_NAME)
+    has_categories = any(column.categories for column in inputs.columns)
+    book.axis_names[INPUTS] = book.hide(Block("input_labels", Stack(names, 1))) if has_categories else row_of(names)
+    of_classes = targets.columns[0].categories
+    names_out = targets.categories[:, -outputs:] if of_classes else row_of(encoded_headings(targets, LONGEST_AXIS_NAME))
+    book.axis_names[OUTPUTS] = book.axis_names[TARGETS] = names_out

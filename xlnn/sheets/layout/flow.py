@@ -1,11 +1,11 @@
-"""Labelled matrices in reading order: left to right within a band, band under band."""
+"""Labelled matrices in reading order: left to right within a section, section under section."""
 
 from collections.abc import Container, Iterable
 from math import ceil
 from typing import NamedTuple
 
 from xlnn.expr.equation import equation
-from xlnn.expr.node import Block, Constant, Part
+from xlnn.expr.node import Block, Constant, Part, lift
 from xlnn.expr.primitives import equal
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.digits import USUAL, Digits, is_short, keep_readable
@@ -13,6 +13,7 @@ from xlnn.sheets.layout.sheet import Sheet
 from xlnn.xlsx.model import Rich, Style
 
 SCREEN_WIDTH = 150  # in digits; what fits beside the diagram on a small screen
+MOST_LABEL_COLUMNS, MOST_LABEL_LINES = 5, 6
 LABEL_ROWS = 3  # the equation, the caption, and the columns' labels
 
 
@@ -25,8 +26,11 @@ class Card(NamedTuple):
     style: Style | None = None  # of its cells, in place of its role's
 
 
+Item = Block | Card | list[Card]  # the cards of a list stay on one line
+
+
 class Flow:
-    """The first column holds the bands' titles. Each card has a column for its row labels, then its cells."""
+    """The first column holds the sections' titles. Each card has a column for its row labels, then its cells."""
 
     def __init__(
         self,
@@ -37,41 +41,70 @@ class Flow:
         mirrored: Container[Block] = (),
     ) -> None:
         """`mirrored` has the blocks whose own cells are on other sheets."""
-        self.mirrored = mirrored
-        self.sheet, self.row, self.digits = sheet, row, digits
+        self.sheet, self.row, self.digits, self.mirrored = sheet, row, digits, mirrored
         sheet.page.default_width = digits.column_width
         self.columns = int(width // digits.column_width)
         self.right = 2  # the last column in use
-        self._rules: dict[int, str] = {}
+        self._stripes: dict[int, Style] = {}  # rows that are ruled or shaded from side to side
         self._corner: Block | None = None
+        self._section_top = self._unparted = row  # the second is the first row that goes with the next line
+        self._line_top, self._column = row, 2  # where the last line starts, and its first free column
 
-    def band(self, title: str, role: str, cards: Iterable[Block | Card | list[Card]]) -> list[Block]:
-        """Places the cards, keeping each list of them on one line, and returns the blocks that are in their cells."""
-        sheet = self.sheet
-        self._rules[self.row] = theme.ROLES[role].ink
-        sheet.page.heights[self.row] = 6
-        self.row += 1
-        sheet.write(self.row, 1, title, theme.heading(role, 12))
-        sheet.page.widths[1] = max(sheet.page.widths.get(1, 0), theme.width_of(title, theme.heading(role, 12)) - 4, 6)
-        placed, column, height = [], 2, 0
-        for item in cards:
-            group = [self._worded(card) for card in (item if isinstance(item, list) else [item])]
-            if height and column + sum(map(self._span, group)) > 2 + self.columns:
-                self.row, column, height = self.row + height + 1, 2, 0
-                sheet.page.heights[self.row - 1] = 6
-            for card in group:
-                placed.append(self._place(card, column + 1))
-                self.right = max(self.right, column + card.block.shape[1], column + self._text_span(card))
-                column += self._span(card)
-                height = max(height, LABEL_ROWS + card.block.shape[0] + card.spare_rows)
-        self.row += height
-        return placed
+    def section(self, title: str, role: str, *runs: Iterable[Item], heading: str = "") -> int:
+        """Places each run of cards after the last, or on a new line if it would not fit there whole.
+
+        A `heading` gets a shaded row above the cards. Returns the row of the title.
+        """
+        sheet, style = self.sheet, theme.heading(role, 12)
+        self._section_top = self._unparted = self.row
+        self._stripes[self.row], sheet.page.heights[self.row] = Style(underline=theme.ROLES[role].ink), 6
+        top = self.row = self.row + 1
+        sheet.page.widths[1] = max(sheet.page.widths.get(1, 0), theme.width_of(title, style) - (0 if heading else 4), 6)
+        if heading:  # never in yellow, which is for cells to edit
+            style = self._stripes[top] = style._replace(fill=theme.ROLES["carried" if role == "given" else role].fill)
+            sheet.write(top, 3, heading, style)
+            self.right = max(self.right, 2 + ceil(theme.width_of(heading, style) / self.digits.column_width))
+            sheet.page.heights[top], self.row = 21, top + 1
+        sheet.write(top, 1, title, style)
+        self._line_top, self._column = self.row, 2
+        for run in runs:
+            self._add_run(run)
+        return top
+
+    def reserve(self, columns: int, rows: int) -> tuple[int, int]:
+        """Room in the last line or, if that is full, in a new one. Returns the first row and column."""
+        if self._column + columns > 2 + self.columns:
+            self._break_line()
+        self._column += columns
+        self.row, self.right = max(self.row, self._line_top + rows), max(self.right, self._column - 1)
+        self.sheet.together += [(self._unparted, self.row - 1), (self._section_top, self.row - 1)]
+        return self._line_top, self._column - columns
+
+    def _break_line(self) -> None:
+        if self._column > 2:
+            self.sheet.page.heights[self.row] = 6
+            self._unparted = self._line_top = self.row = self.row + 1
+            self._column = 2
+
+    def _add_run(self, items: Iterable[Item]) -> None:
+        groups = [[self._worded(card) for card in (item if isinstance(item, list) else [item])] for item in items]
+        all_spans = [[self._span(card) for card in group] for group in groups]
+        if self._column + sum(map(sum, all_spans)) > 2 + self.columns:
+            self._break_line()
+        for group, spans in zip(groups, all_spans, strict=True):
+            height = max(LABEL_ROWS + card.block.shape[0] + card.spare_rows for card in group)
+            _, column = self.reserve(sum(spans), height)
+            for card, span in zip(group, spans, strict=True):
+                left = column + self._label_columns(card)
+                self._place(card, left)
+                self.right = max(self.right, left - 1 + self._text_span(card))
+                column += span
 
     def finish(self) -> None:
-        """Rules the bands, and keeps very small and very large numbers readable."""
-        for row, colour in self._rules.items():
+        """Rules the sections, and keeps very small and very large numbers readable."""
+        for row, style in self._stripes.items():
             for column in range(1, self.right + 1):
-                self.sheet.write(row, column, None, Style(underline=colour))
+                self.sheet.page.labels.setdefault((row, column), (None, style))
         if self._corner:
             at = self.sheet.book.area(self._corner)
             everything = Part(self._corner, (0, 2 - at.left), (self.row - at.top, self.right - 1))
@@ -91,27 +124,44 @@ class Flow:
 
     def _span(self, card: Card) -> int:
         """A label may run on over the next card's row labels, which start lower down."""
-        return max(1 + card.block.shape[1], self._text_span(card))
+        return self._label_columns(card) + max(card.block.shape[1], self._text_span(card) - 1)
 
-    def _place(self, card: Card, column: int) -> Block:
-        sheet, top = self.sheet, self.row + LABEL_ROWS
+    def _label_columns(self, card: Card) -> int:
+        """Left of its cells. The user's names may need several, as they run on to the left."""
+        return min(
+            MOST_LABEL_COLUMNS,
+            ceil((self.sheet.book.widest_name(card.block.look.axes[0]) + 2) / self.digits.column_width),
+        )
+
+    def _place(self, card: Card, column: int) -> None:
+        sheet, row, top = self.sheet, self._line_top, self._line_top + LABEL_ROWS
         typed = type(card.block.expr) is Constant and is_short(sheet.book.values[card.block])
         short = self.digits.general or typed or card.block.look.unrounded
         block = sheet.book.mirror(card.block) if card.block in self.mirrored else card.block
         sheet.place(block, top, column, card.style, number_format="" if short else self.digits.number_format)
-        sheet.write(self.row, column, card.heading, theme.heading(card.role or block.look.role))
-        sheet.write(self.row + 1, column, card.caption or None, theme.CAPTION)
-        sheet.page.heights |= {self.row: 18, self.row + 1: 13, self.row + 2: 13}
-        row_labels, column_labels = block.look.axes
-        for at in range(block.shape[0] if row_labels else 0):
-            sheet.write(top + at, column - 1, Rich(row_labels.format(at + 1) + " "), theme.ROW_LABEL)
-        for at in range(block.shape[1] if column_labels else 0):
-            sheet.write(top - 1, column + at, Rich(column_labels.format(at + 1)), theme.COLUMN_LABEL)
-        if (
-            block.look.role == "given" and not card.role
-        ):  # in LibreOffice the rule would refuse an answer that is a formula
+        sheet.write(row, column, card.heading, theme.heading(card.role or block.look.role))
+        sheet.write(row + 1, column, card.caption or None, theme.CAPTION)
+        sheet.page.heights |= {row: 18, row + 1: 13, row + 2: sheet.page.heights.get(row + 2, 13)}
+        self._label(block, top, column)
+        # A student's answer gets no such rule, as LibreOffice would then refuse one that is a formula.
+        if block.look.role == "given" and not card.role:
             sheet.accept_numbers(block)
         if block.look.zero_is_off:
             sheet.highlight([block], equal(block, 0), theme.OFF)
         self._corner = self._corner or block
-        return block
+
+    def _label(self, block: Block, top: int, left: int) -> None:
+        sheet, names, (rows, columns) = self.sheet, self.sheet.book.axis_names, block.look.axes
+        if own := names.get(rows):
+            upright = lift(own.value.T) if isinstance(own, Constant) else own.T
+            sheet.place(Block("", upright), top, left - 1, theme.ROW_LABEL._replace(indent=1))
+        for i in range(block.shape[0] if rows and not own else 0):
+            sheet.write(top + i, left - 1, Rich(rows.format(i + 1) + " "), theme.ROW_LABEL)
+        if own := names.get(columns):
+            sheet.place(Block("", own), top - 1, left, theme.COLUMN_LABEL._replace(wrap=True))
+            lines = min(
+                MOST_LABEL_LINES, ceil(1.15 * self.sheet.book.widest_name(columns) / (self.digits.column_width - 1))
+            )
+            sheet.page.heights[top - 1] = max(sheet.page.heights[top - 1], 1 + 12 * lines)
+        for i in range(block.shape[1] if columns and not own else 0):
+            sheet.write(top - 1, left + i, Rich(columns.format(i + 1)), theme.COLUMN_LABEL)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from openpyxl.utils import get_column_letter
@@ -15,6 +15,7 @@ from xlnn.expr.formula import Gap, Window, formula_columns
 from xlnn.expr.look import BY_CELL
 from xlnn.expr.node import Block, Constant, Expr, Shape
 from xlnn.sheets.layout import theme
+from xlnn.sheets.layout.printing import paginated
 from xlnn.xlsx.model import (
     Cells,
     Chart,
@@ -51,6 +52,7 @@ class Sheet:
         self.page = Worksheet(title, hidden, tab_colour)
         self.local_names: set[str] = set()
         self._highlights: list[tuple[list[Expr], Expr, Style]] = []
+        self.together: list[tuple[int, int]] = []  # first and last rows that should print on one page
         self._validations: list[Callable[[], Validation]] = []
         self._column_styles: dict[Block, dict[int, Style]] = {}
         self._charts: list[Callable[[], Chart]] = []
@@ -61,6 +63,13 @@ class Sheet:
             self.place(Block("", text, look=BY_CELL), row, column, style)
         else:
             self.page.labels[row, column] = (text, style)
+
+    def set_printing(self, **changes: Any) -> None:
+        self.page.printing = self.page.printing._replace(**changes)
+
+    def print_first_page_only(self) -> None:
+        """For workings that would take dozens of pages."""
+        self.set_printing(excerpt=self.book.words("step.excerpt"))
 
     def region(self, name: str, row: int, column: int, shape: Shape) -> Block:
         """A range over cells that belong to other blocks, for formulas that ask where it is or how full."""
@@ -120,6 +129,8 @@ class Sheet:
             page.highlights.append(Highlight([self.book.area(part) for part in cells], formula, style))
         page.validations = [validation() for validation in self._validations]
         page.charts = [chart() for chart in self._charts]
+        if not page.hidden and not page.printing.one_page:
+            page.printing = paginated(page, self.together, theme.ROW_POINTS[self.book.words.language])
 
     def locate(self, block: Block, window: Window, gap: Gap) -> str | None:
         place = self.book.places.get(block)

@@ -9,6 +9,7 @@ from xlnn.language import SUBSCRIPTS
 from xlnn.xlsx.model import Rich, Style
 
 FONTS = {"en": "Calibri", "ja": "Yu Gothic", "zh-TW": "Microsoft JhengHei"}
+ROW_POINTS = {"en": 15, "ja": 19, "zh-TW": 19}  # the height that each font gives a row, at most
 PIXELS_PER_CHARACTER = 7  # column widths count in digits of the font
 ROW_PIXELS = 20
 ARROW_POINTS = 14  # more height for a row of headings, so that its filter arrows do not hide them
@@ -42,6 +43,7 @@ CAPTION = Style(colour=FAINT, size=9)
 COLUMN_LABEL = Style(colour=FAINT, size=9, align="center")
 ROW_LABEL = Style(colour=FAINT, size=9, align="right")
 HEADER = Style(bold=True, size=10, align="center", wrap=True, fill="E9ECF1", box="C9CED6")
+LINK = Style(colour="0563C1", size=10, is_link=True, align="left")
 SIGN = Style(colour=GREY, align="center")
 
 # Highlights
@@ -64,6 +66,11 @@ def cells(role: str, number_format: str = "") -> Style:
 
 def heading(role: str, size: float = 11) -> Style:
     return Style(colour=ROLES[role].ink, bold=True, size=size)
+
+
+def shortened(text: str, most: int) -> str:
+    """Both ends stay, since long names often differ only in how they end."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
 
 
 def plain(symbol: str) -> str:

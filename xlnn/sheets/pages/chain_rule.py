@@ -1,6 +1,7 @@
 """The step unit by unit: the terms of one δ, and how δ × x adds up to the matrix gradient."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from xlnn.expr.look import BY_CELL, GIVEN
 from xlnn.expr.node import Block, Expr, Operand, lift
@@ -47,10 +48,12 @@ class ChainRule:
         self.sheet.page.widths[1] = 27
         self.row = self.sheet.introduce(self.words("chain.title"), self.words("chain.about")) + 1
         self.samples = step.given["X"].shape[0]
+        self._tops: list[int] = []  # of the sections
         self._choices()
         self._terms()
         self._sums(self._one_sample())
         self._notation()
+        self.sheet.together += [(top, after - 1) for top, after in pairwise([*self._tops, self.row])]
 
     def _choices(self) -> None:
         sheet, layers = self.sheet, self.layers
@@ -191,6 +194,7 @@ class ChainRule:
         return self._put(name, expr, self.row - 1, column, style or theme.cells(role))
 
     def _section(self, title: str, rule: str) -> None:
+        self._tops.append(self.row)
         self.sheet.write(self.row + 1, 1, title, theme.heading("backward", 12))
         self.sheet.write(self.row + 1, FIRST + 3, rule or None, theme.heading("backward"))
         self.sheet.page.heights |= {self.row: 8, self.row + 1: 20}

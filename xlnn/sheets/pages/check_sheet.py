@@ -48,6 +48,7 @@ def show_check(sheet: Sheet, step: Step, digits: Digits, faults: list[Fault], co
     """Lays out the sheet, and returns the verdict for the first sheet. `problems` come before any other."""
     book, words = sheet.book, sheet.book.words
     row = sheet.introduce(words("check.title"), words("check.about"))
+    sheet.print_first_page_only()
     flow = Flow(
         sheet, row + 3 + bool(coverage.final_weights), digits._replace(column_width=max(digits.column_width, 11))
     )
@@ -55,7 +56,7 @@ def show_check(sheet: Sheet, step: Step, digits: Digits, faults: list[Fault], co
     book.unrepeatable.add(probe.results[1])  # dividing by h magnifies the digits that a save cuts off
     headings = ["h", "(J^[+] − J^[−]) / 2h", "Σ G ∘ D", words("check.tolerance_title")]
     cards = [Card(block, Rich(heading)) for block, heading in zip(probe.results, headings, strict=True)]
-    flow.band(words("check.slopes"), "backward", cards)
+    flow.section(words("check.slopes"), "backward", cards)
     numpy = Comparison(flow, step, coverage)
     _show_probe(flow, probe)
     flow.finish()
@@ -92,9 +93,9 @@ class Comparison:
         with np.errstate(all="ignore"):
             expected = reference.record_step(step.network, inputs)
         if coverage.final_weights:
-            flow.band(words("summary.final_weights"), "update", [self._pair(b) for b in coverage.final_weights])
-        flow.band(words("check.results"), "forward", [self._pair(b, expected[b.name]) for b in step.computed])
-        flow.band(words("check.inputs"), "given", [self._pair(b, inputs[b.name]) for b in step.given.values()])
+            flow.section(words("summary.final_weights"), "update", [self._pair(b) for b in coverage.final_weights])
+        flow.section(words("check.results"), "forward", [self._pair(b, expected[b.name]) for b in step.computed])
+        flow.section(words("check.inputs"), "given", [self._pair(b, inputs[b.name]) for b in step.given.values()])
 
         typed = [block for block in step.given.values() if block.constant]
         self.edited = any_of(book, "edits", [*(self._gaps[block] > EDITED for block in typed), *coverage.edits])
@@ -133,6 +134,6 @@ class Comparison:
 
 def _show_probe(flow: Flow, probe: GradientCheck) -> None:
     words = flow.sheet.book.words
-    flow.band(words("check.direction"), "constant", probe.directions)
+    flow.section(words("check.direction"), "constant", probe.directions)
     for title, blocks in zip(("W + h·D", "W − h·D"), probe.nudged, strict=True):
-        flow.band(title, "working", blocks)
+        flow.section(title, "working", blocks)

@@ -55,6 +55,7 @@ class DataSheet:
         columns.gap(1.5)
         self.answer_column = columns.next
         columns.next += len(data.targets)
+        columns.print_up_to_here(header, data.count)
         # An empty column level with the answers. A formula that read those would recalculate at every edit.
         self.margin = sheet.region("data_margin", header + 1, columns.next, (data.count, 1))
         for block, encoding, letter in zip(table.encoded, (table.inputs, table.targets), "XY", strict=False):

@@ -18,13 +18,13 @@ def show_matrices(book: Book, step: Step, digits: Digits, elsewhere: list[Block]
     for block in typed:
         sheet = book.sheet(block.name, theme.ROLES["given"].box)
         flow = Flow(sheet, sheet.introduce(Rich(block.symbol), words("step.edit")) + 1, digits)
-        flow.band(words("step.given"), "given", [block])
+        flow.section(words("step.given"), "given", [block])
         flow.finish()
     for block in step.computed:
         sheet = book.sheet(block.name, theme.ROLES[block.look.role].ink)
         flow = Flow(sheet, sheet.introduce(Rich(equation(block)), words("step.matrix_about", name=block.name)), digits)
-        flow.band(words("step.result"), block.look.role, [block])
-        flow.band(words("step.operands"), "carried", [_view(book, operand) for operand in operands(block.expr)])
+        flow.section(words("step.result"), block.look.role, [block])
+        flow.section(words("step.operands"), "carried", [_view(book, operand) for operand in operands(block.expr)])
         flow.finish()
     return typed + step.computed
 

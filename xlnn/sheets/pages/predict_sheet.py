@@ -140,6 +140,7 @@ class PredictSheet:
         columns.title(self.words("predict.inputs"), "given")
         names = columns.add_user_columns(self.typed, self.data.inputs)
         validate(self.sheet, self.typed, self.predictor.inputs)
+        columns.print_up_to_here(columns.title_row - 1, self.count)
         columns.next += 1
         for _ in range(self.spare - 1):
             columns.gap(2)

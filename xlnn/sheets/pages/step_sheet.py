@@ -15,11 +15,10 @@ from xlnn.nn.tape import Pass
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.digits import Digits, digits_for
-from xlnn.sheets.layout.flow import Flow
+from xlnn.sheets.layout.flow import SCREEN_WIDTH, Flow
 from xlnn.sheets.layout.sheet import Sheet
-from xlnn.sheets.pages.diagram import draw_diagram
+from xlnn.sheets.pages.step_layout import LAYERED_WIDTH, draw_beside, fits_one_screen, show_layer_by_layer, show_phases
 
-BANDS = ("given", "forward", "backward", "update")
 STATUS_ROW = 3
 NO_CHANGE = 1e-12  # of the loss, relative
 
@@ -37,7 +36,7 @@ class AfterStep(NamedTuple):
 
 def summary_of(network: Network, words: Words) -> str:
     """One line that says what the network is."""
-    others = [words(f"layers.{stage.layer.type}") for stage in network.all_stages if stage.layer.type != "dense"]
+    others = [words(f"layers.{stage.layer.type}") for stage in network.all_stages if not stage.has_weights]
     activations = [stage.activation.title for stage in network.all_stages if stage.activation_name != "linear"]
     optimizer = words(f"step.{network.optimizer}_title")
     loss = words(f"step.{network.loss}_{network.reduction}")
@@ -50,36 +49,26 @@ def step_digits(book: Book, step: Step) -> Digits:
     return digits_for(book.values[block] for block in [*step.computed, step.given["X"], step.given["Y"]])
 
 
-def band_title(words: Words, role: str) -> str:
-    return f"{BANDS.index(role) + 1}  {words(f'step.{role}')}"
-
-
-def show_step(sheet: Sheet, step: Step, top: int, digits: Digits, elsewhere: list[Block]) -> AfterStep:
-    """Lays the step out from row `top`, with a live remark in the row above. The workings still need a place."""
+def show_step(sheet: Sheet, step: Step, digits: Digits, elsewhere: list[Block]) -> AfterStep:
+    """Lays the step out below the status line, with a live remark. The workings still need a place."""
     scope = step.loss.scope
     record, loss = loss_at(Scope(scope, public=not scope, suffix="_new", mark="new"), step.network, step.final)
     after = AfterStep(record, replace(loss, look=Look("update", "step.loss_after"), public=step.loss.public))
 
-    flow = Flow(sheet, top, digits, mirrored=set(elsewhere))
-    show_bands(
-        flow, sorted(step.given.values(), key=lambda block: block.look.role != "given"), [*step.computed, after.loss]
-    )
-    finish_with_diagram(flow, step, top)
-    sheet.place(Block("remark", _remark(sheet.book, step, after), scope=scope), top - 1, 1, theme.REMARK)
-    return after
-
-
-def show_bands(flow: Flow, given: list[Block], computed: list[Block]) -> None:
-    for role in BANDS:
-        blocks = given if role == "given" else [block for block in computed if block.look.role == role]
-        flow.band(band_title(flow.sheet.book.words, role), role, blocks)
-
-
-def finish_with_diagram(flow: Flow, step: Step, top: int) -> None:
+    is_compact = fits_one_screen(step)
+    row = STATUS_ROW + (1 if is_compact else 2)  # a longer sheet has a row of links first
+    sheet.place(Block("remark", _remark(sheet.book, step, after), scope=scope), row, 1, theme.REMARK)
+    sheet.page.zoom = theme.ZOOM
+    flow = Flow(sheet, row + 1, digits, SCREEN_WIDTH if is_compact else LAYERED_WIDTH, set(elsewhere))
+    if is_compact:
+        show_phases(
+            flow, sorted(step.given.values(), key=lambda b: b.look.role != "given"), [*step.computed, after.loss]
+        )
+        draw_beside(flow, step.record, row + 1)
+    else:
+        show_layer_by_layer(flow, step, after.loss, links_row=row - 1)
     flow.finish()
-    flow.sheet.page.zoom = theme.ZOOM
-    flow.sheet.page.widths[flow.right + 1] = 1.5
-    draw_diagram(flow.sheet, step.record, top + 1, flow.right + 2)
+    return after
 
 
 def _remark(book: Book, step: Step, after: AfterStep) -> Expr:
@@ -106,6 +95,7 @@ def show_workings(sheet: Sheet, steps: dict[str, AfterStep], digits: Digits) -> 
     flow = Flow(
         sheet, sheet.introduce(words("step.workings_title"), words("step.workings_about")), digits, mirrored=losses
     )
+    sheet.print_first_page_only()
     for title, after in steps.items():
-        flow.band(title, "forward", [*after.workings, after.loss])
+        flow.section(title, "forward", [*after.workings, after.loss])
     return flow

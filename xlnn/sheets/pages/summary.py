@@ -59,7 +59,9 @@ class Summary:
         self.row += 1
         return self.sheet.place(block, self.row - 1, 2)
 
-    def show_results(self, rows: DataSheet, curve: Mapping[str, Block], weights: list[Block], shown: Predictor) -> Expr:
+    def show_results(
+        self, rows: DataSheet, curve: Mapping[str, Block], weights: Mapping[str, Block], shown: Predictor
+    ) -> Expr:
         """`shown` has the weights after the selected step. Returns how training went, in words."""
         sheet, words, data = self.sheet, self.words, self.project.data
         self.row += 1
@@ -76,8 +78,9 @@ class Summary:
             if len(data.classes) > CLASSES_BESIDE_CHARTS:
                 self.row = max(self.row, below_charts)
             self._confusion(rows, shown.classes)
-        flow = Flow(sheet, max(self.row, below_charts), USUAL._replace(column_width=COLUMN_WIDTH), width=170)
-        flow.band(words("summary.final_weights"), "update", weights)
+        flow = Flow(sheet, max(self.row, below_charts), USUAL._replace(column_width=COLUMN_WIDTH), width=125)
+        by_layer = [[weights[p.name] for p in stage.parameters] for stage in self.project.network.all_stages]
+        flow.section(words("summary.final_weights"), "update", *by_layer)
         self.row = flow.row + 1
         flow.finish()
         self._history(curve)
@@ -181,6 +184,7 @@ class Summary:
         sheet.highlight(
             diagonal, matrix >= 0, Style(colour=theme.ROLES["update"].ink, fill=theme.ROLES["update"].fill, bold=True)
         )
+        sheet.together.append((self.row - 1, self.row + len(labels)))
         self.row += len(labels) + 2
 
     def _history(self, curve: Mapping[str, Block]) -> None:
@@ -193,6 +197,7 @@ class Summary:
         )
         self.sheet.write(self.row, 1, note, theme.CAPTION._replace(wrap=True))
         self.sheet.page.heights[self.row] = 38
+        self.sheet.together.append((self.row - 1, self.row + curve["step"].shape[0] - 1))
         for column, block in enumerate(curve.values(), 2):
             self.sheet.place(block, self.row, column, number_format="" if block.constant else "0.000000")
             if not block.constant:

@@ -33,6 +33,8 @@ class Batches:
         self.sheet, self.table, self.column = sheet, table, 1
         self.row = sheet.introduce(words("training.batches_title"), words("training.batches_about")) + 1
         sheet.page.frozen = (self.row + 2, 1)
+        sheet.set_printing(headings=(self.row, self.row + 1))
+        sheet.print_first_page_only()
 
     def gather(self, name: str, positions: Array) -> Rows:
         sheet, words, top = self.sheet, self.sheet.book.words, self.row + 2

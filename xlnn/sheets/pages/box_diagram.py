@@ -1,0 +1,53 @@
+"""Any network as a chain of boxes in cells, each with its layer and the shape of its output."""
+
+from xlnn.expr.node import Block
+from xlnn.language import Words
+from xlnn.nn.stages import Stage, every_stage
+from xlnn.nn.tape import Pass
+from xlnn.sheets.layout import theme
+from xlnn.sheets.layout.flow import Flow
+from xlnn.xlsx.model import Rich, Style
+
+BOX = Style(fill="E9ECF1", size=9, align="left", indent=1)
+SKIP = Style(colour=theme.FAINT, size=9, align="center", underline="8A94A3")
+BOX_ROWS, BOX_COLUMNS = 3, 3  # the first column is for the arrow that leads to it
+
+
+def title_of(stage: Stage, words: Words) -> str:
+    return words("layers.holder" if stage.inner else "layers.layer", label=stage.label)
+
+
+def kind_of(stage: Stage, words: Words) -> str:
+    activation = [] if stage.activation_name == "linear" else [stage.activation.title]
+    return " · ".join([words(f"layers.{stage.layer.type}"), *activation])
+
+
+def shape_of(block: Block) -> str:
+    return "{}: {} × {}".format(block.symbol, *block.shape)
+
+
+def draw_boxes(flow: Flow, record: Pass) -> dict[Stage, tuple[int, int]]:
+    """Returns the cell of each box's title."""
+    sheet, words, stages = flow.sheet, flow.sheet.book.words, record.network.all_stages
+    flow.section(words("layers.network"), "constant")
+    boxes = [(words("layers.inputs"), words("layers.samples_by_inputs"), record.outputs[0].tape.x)]
+    boxes += [(title_of(out.tape.stage, words), kind_of(out.tape.stage, words), out.k) for out in record.outputs]
+    corners = [flow.reserve(BOX_COLUMNS, 1 + BOX_ROWS + max(map(_depth, stages))) for _ in boxes]
+    for number, ((top, left), (title, kind, output)) in enumerate(zip(corners, boxes, strict=True)):
+        sheet.write(top + 2, left, "→" if number else None, theme.SIGN._replace(size=14))
+        for row, text in enumerate((title, kind, Rich(shape_of(output))), top + 1):
+            style = BOX if text is kind else BOX._replace(size=10, bold=text is title)
+            sheet.write(row, left + 1, text, style)
+            sheet.write(row, left + 2, None, style)
+    for number, stage in enumerate(stages, 1):
+        if stage.inner:  # a line runs under its layers, from the arrow before the first to its own box
+            under = corners[number - len(list(every_stage(stage.inner))) : number + 1]
+            cells = [(top + BOX_ROWS + _depth(stage), left + i) for top, left in under for i in range(BOX_COLUMNS)][:-1]
+            marks = {cells[0]: "↓", cells[2]: words("layers.skip"), cells[-1]: "↑"}
+            for cell in cells:
+                sheet.write(*cell, marks.get(cell), SKIP)
+    return {stage: (top + 1, left + 1) for stage, (top, left) in zip(stages, corners[1:], strict=True)}
+
+
+def _depth(stage: Stage) -> int:
+    return max((1 + _depth(inner) for inner in stage.inner), default=0)
