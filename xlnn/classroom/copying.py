@@ -16,10 +16,12 @@ class Solutions:
     def __init__(self, examiner: Examiner) -> None:
         problems = examiner.key.problems
         self.problems = list(problems)
-        each = [Values(starting_from(examiner.step, one.given)) for one in problems.values()]
+        solved = [Values(starting_from(examiner.step, problem.given)) for problem in problems.values()]
         # A mask has too few patterns to tell anything.
         self.blocks = {
-            block.name: np.array([one[block] for one in each]) for block in examiner.blocks if not block.look.unrounded
+            block.name: np.array([values[block] for values in solved])
+            for block in examiner.blocks
+            if not block.look.unrounded
         }
 
     def other_problem(self, row: Row) -> tuple[str, list[str]] | None:

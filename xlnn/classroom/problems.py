@@ -89,7 +89,7 @@ class ProblemMaker:
             values = Values(starting_from(self.step, given))
             parameters: list[Parameter] = []
             for out in self.step.record.outputs:
-                parameters = out.tape.stage.parameters or parameters  # a residual has none, so its last layer's serve
+                parameters = out.stage.parameters or parameters  # a residual has none, so its last layer's serve
                 if out.z is not out.k and (units := (np.abs(values[out.z]) < 1e-9).any(axis=0)).any():
                     for weights in (given[parameter.name] for parameter in parameters):
                         weights[:, units] = _integers(random, self.largest_weight, weights[:, units].shape)

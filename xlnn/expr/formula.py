@@ -158,7 +158,7 @@ class _Printer:
         if isinstance(cell, np.ndarray):
             return Spelled(self.gap(cell.astype(int)))
         if isinstance(cell, str):
-            pieces = [cell[at : at + LONGEST_STRING] for at in range(0, len(cell), LONGEST_STRING)] or [""]
+            pieces = [cell[i : i + LONGEST_STRING] for i in range(0, len(cell), LONGEST_STRING)] or [""]
             quoted = ['"' + piece.replace('"', '""') + '"' for piece in pieces]
             return Spelled(quoted[0] if len(quoted) == 1 else f"({'&'.join(quoted)})")
         text = repr(float(cell)).removesuffix(".0").upper()

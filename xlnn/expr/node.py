@@ -68,7 +68,7 @@ class Expr:
         return TRANSPOSE(self)
 
     def columns(self) -> list[Expr]:
-        return [self[:, at] for at in range(self.shape[1])]
+        return [self[:, i] for i in range(self.shape[1])]
 
     def __getitem__(self, index: tuple[int | slice, int | slice]) -> Expr:
         rows, columns = (

@@ -35,18 +35,9 @@ def convert(
     options = parse_options({"lang": lang, "title": title})
     fitted, words = models.load(model), Words(options.lang or "en")
     inputs, outputs = len(fitted.centre), fitted.layers[-1].W.shape[1]
-    layers = [
-        Dense(
-            W=one.W,
-            b=one.b,
-            bias="none" if one.b is None else "trained",
-            activation=one.activation,
-            negative_slope=one.negative_slope,
-        )
-        for one in fitted.layers
-    ]
+    layers = [replace(layer, bias="none" if layer.b is None else "trained") for layer in fitted.layers]
 
-    names = _names(columns, "column names", inputs) or fitted.input_names or [f"x{at + 1}" for at in range(inputs)]
+    names = _names(columns, "column names", inputs) or fitted.input_names or [f"x{i + 1}" for i in range(inputs)]
     data = DataSpec(inputs=_numeric(names, fitted.centre.tolist(), fitted.scale.tolist()))
     if labels := _names(classes, "class names", max(outputs, 2)) or fitted.classes:
         if fitted.output_centre.any() or (fitted.output_scale != 1).any():
@@ -54,7 +45,7 @@ def convert(
         layers[-1] = _with_probabilities(layers[-1], outputs)
         data.targets = [ColumnSpec(name=words("predict.class"), categories=labels, scale=1.0)]
     else:
-        names = [words("predict.output") + f" {at + 1}" * (outputs > 1) for at in range(outputs)]
+        names = [words("predict.output") + f" {i + 1}" * (outputs > 1) for i in range(outputs)]
         data.targets = _numeric(names, fitted.output_centre.tolist(), fitted.output_scale.tolist())
     heading = options.title or words("predict.title", model=readable(fitted.source))[:200]
     return save(resolve(Spec(title=heading, lang=options.lang, data=data, layers=layers)), out)

@@ -4,10 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from msgspec import structs
 
 from xlnn.columns import Array, Label
 from xlnn.errors import XlnnError
-from xlnn.models.fitted import Dense, Model
+from xlnn.models.fitted import Model
+from xlnn.nn.activations import NEGATIVE_SLOPE
+from xlnn.nn.layers.dense import Dense
 
 MAX_WEIGHTS = 5_000_000
 
@@ -68,16 +71,16 @@ class Chain:
         before = self.simplified()
         self._check_next_layer(*W.shape)
         W, b = W.astype(float), None if b is None else b.astype(float)
-        layer = Dense(before.gain[:, None] * W, _add_to_bias(b, before.offset @ W), "linear")
+        layer = Dense(W=before.gain[:, None] * W, b=_add_to_bias(b, before.offset @ W), activation="linear")
         return self._with_layers(*before.layers, layer)
 
-    def activate(self, activation: str, negative_slope: float = Dense.negative_slope) -> Self:
+    def activate(self, activation: str, negative_slope: float = NEGATIVE_SLOPE) -> Self:
         chain = self.simplified()
         if chain.activation != "linear":  # two activations in a row: the second gets a layer of its own
             self._check_next_layer(self.width, self.width)
             chain = chain.dense(np.eye(self.width))
         *earlier, last = chain.layers
-        return self._with_layers(*earlier, replace(last, activation=activation, negative_slope=negative_slope))
+        return self._with_layers(*earlier, structs.replace(last, activation=activation, negative_slope=negative_slope))
 
     def simplified(self) -> Self:
         """The same function, with the gain and offset folded into the last layer if that is linear."""
@@ -85,7 +88,7 @@ class Chain:
             return self
         *earlier, last = self.layers
         b = None if last.b is None else last.b * self.gain
-        return self._with_layers(*earlier, replace(last, W=last.W * self.gain, b=_add_to_bias(b, self.offset)))
+        return self._with_layers(*earlier, structs.replace(last, W=last.W * self.gain, b=_add_to_bias(b, self.offset)))
 
     def same_as(self, other: "Chain") -> bool:
         return self.simplified()._comparable() == other.simplified()._comparable()
@@ -126,7 +129,7 @@ class Chain:
     def _comparable(self) -> list[object]:
         """Arrays become bytes so that NaN equals itself. Otherwise a NaN would be reported as a second branch."""
         parts = [self.centre, self.scale, self.gain, self.offset]
-        parts += [part for layer in self.layers for part in vars(layer).values()]
+        parts += [part for layer in self.layers for part in structs.astuple(layer)]
         return [part.tobytes() if isinstance(part, np.ndarray) else part for part in parts]
 
 

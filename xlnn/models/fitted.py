@@ -3,16 +3,7 @@
 from dataclasses import dataclass
 
 from xlnn.columns import Array, Label
-
-
-@dataclass(frozen=True)
-class Dense:
-    """activation(x·W + b), with W as inputs × units."""
-
-    W: Array
-    b: Array | None
-    activation: str  # relu, leaky_relu, sigmoid, tanh, softplus, linear; last layer only: softmax, log_softmax
-    negative_slope: float = 0.01
+from xlnn.nn.layers.dense import Dense
 
 
 @dataclass(frozen=True)
@@ -22,7 +13,7 @@ class Model:
     With `classes`, the prediction is the class of the largest output; a single output is the probability of classes[1].
     """
 
-    layers: list[Dense]
+    layers: list[Dense]  # with arrays for W and b
     centre: Array
     scale: Array
     input_names: list[str] | None

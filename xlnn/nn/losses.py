@@ -20,14 +20,14 @@ def _squared_error_gradient(last: LayerOutput, y: Expr, one_hot: bool) -> Expr:
     error = last.k - y
     if last.k is last.z:
         return error
-    if last.tape.stage.activation.slope:
+    if last.stage.activation.slope:
         return error * last.tape.slope(last)
     return last.k * (error - row_sums(error * last.k, last.z))
 
 
 def _cross_entropy(last: LayerOutput, y: Expr) -> Expr:
     """Worked from Z, because an output that has rounded to 0 has no logarithm."""
-    if last.tape.stage.activation_name == "softmax":
+    if last.stage.activation_name == "softmax":
         return spelled(0 - total(y * log_softmax(last.sums)), "−Σ {1} ∘ ln {2}", y, last.k, printed=_surprise)
     return spelled(
         total(softplus(last.z) - y * last.z),
@@ -44,7 +44,7 @@ def _surprise(y: Expr, o: Expr) -> Expr:
 
 
 def _cross_entropy_gradient(last: LayerOutput, y: Expr, one_hot: bool) -> Expr:
-    if one_hot or last.tape.stage.activation_name == "sigmoid":
+    if one_hot or last.stage.activation_name == "sigmoid":
         return last.k - y
     return last.k * row_sums(y) - y  # O − Y is the gradient only while each row of Y sums to 1
 

@@ -11,7 +11,7 @@ from xlnn.nn.encoding import Encoding, class_number
 from xlnn.nn.network import Network
 from xlnn.nn.scope import Scope
 from xlnn.nn.step import forward
-from xlnn.nn.tape import Pass
+from xlnn.nn.tape import PassRecord
 
 UNDEFINED = "–"
 
@@ -37,7 +37,7 @@ class Predictor:
 
 @dataclass(frozen=True)
 class Prediction:
-    record: Pass
+    record: PassRecord
     class_number: Block | None
     answer: Block
 

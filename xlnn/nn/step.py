@@ -12,7 +12,7 @@ from xlnn.nn.network import Network
 from xlnn.nn.optimizers import OPTIMIZERS, SETTINGS
 from xlnn.nn.scope import Scope
 from xlnn.nn.stages import INPUTS, SAMPLES, TARGETS
-from xlnn.nn.tape import Pass
+from xlnn.nn.tape import PassRecord
 
 Source = Callable[[str], Expr]  # where an input of the step comes from, by its name
 
@@ -22,7 +22,7 @@ class Step:
     network: Network
     given: dict[str, Block]  # X, Y, the parameters, the settings and the optimizer's state
     computed: list[Block]  # in reading order
-    record: Pass
+    record: PassRecord
     loss: Block
     gradients: dict[Block, Block]  # by parameter, from the first layer on
     updates: dict[Block, Block]  # the next value of each parameter that is trained, and of each state
@@ -53,18 +53,18 @@ def training_step(scope: Scope, network: Network, source: Source, one_hot: bool 
     return Step(network, given, [block for block in scope.blocks if block in needed], record, loss, gradients, updates)
 
 
-def forward(scope: Scope, network: Network, x: Block, given: Mapping[str, Block]) -> tuple[Pass, Backward]:
-    record = Pass(scope, network, given)
+def forward(scope: Scope, network: Network, x: Block, given: Mapping[str, Block]) -> tuple[PassRecord, Backward]:
+    record = PassRecord(scope, network, given)
     return record, record.run(network.stages, x)[1]
 
 
-def loss_at(scope: Scope, network: Network, given: Mapping[str, Block]) -> tuple[Pass, Block]:
+def loss_at(scope: Scope, network: Network, given: Mapping[str, Block]) -> tuple[PassRecord, Block]:
     """The forward pass and its loss J."""
     record, _ = forward(scope, network, given["X"], given)
     return record, _loss(record)
 
 
-def _loss(record: Pass) -> Block:
+def _loss(record: PassRecord) -> Block:
     network, given = record.network, record.given
     loss = _reduced(network, LOSSES[network.loss].value(record.last, given["Y"]), given["Y"])
     weights = [given[name] for name, parameter in network.parameters.items() if parameter.is_weight]
@@ -109,7 +109,7 @@ def _declare_inputs(scope: Scope, network: Network, source: Source) -> dict[str,
     return given
 
 
-def _update(record: Pass, gradients: dict[Block, Block]) -> dict[Block, Block]:
+def _update(record: PassRecord, gradients: dict[Block, Block]) -> dict[Block, Block]:
     scope, given, optimizer = record.scope, record.given, OPTIMIZERS[record.network.optimizer]
     shared = {
         name: scope.add(name, rule(given), symbol, Look("update", "step.correction"))

@@ -20,6 +20,10 @@ class LayerOutput(NamedTuple):
     k: Block
     sums: Sums
 
+    @property
+    def stage(self) -> Stage:
+        return self.tape.stage
+
 
 class Neurons(NamedTuple):
     """A layer as units that each add up weighted inputs. The Chain rule sheet and the small diagram need this view."""
@@ -31,7 +35,7 @@ class Neurons(NamedTuple):
 
 
 @dataclass
-class Pass:
+class PassRecord:
     """What the layers have recorded. Sheets, checks and quizzes read this, and never ask what kind a layer is."""
 
     scope: Scope
@@ -68,7 +72,7 @@ class Pass:
     @property
     def kinks(self) -> list[Block]:
         """The sums at whose zeros the loss has no single slope."""
-        return [out.z for out in self.outputs if out.tape.stage.activation.kinked]
+        return [out.z for out in self.outputs if out.stage.activation.kinked]
 
     @property
     def neurons(self) -> list[Neurons]:
@@ -77,7 +81,7 @@ class Pass:
 
 
 class Tape:
-    def __init__(self, record: Pass, stage: Stage, x: Block) -> None:
+    def __init__(self, record: PassRecord, stage: Stage, x: Block) -> None:
         self.record, self.stage, self.x = record, stage, x
         self.parameters = {parameter.key: record.given[parameter.name] for parameter in stage.parameters}
         self._tag = "out" if stage.is_output else stage.label

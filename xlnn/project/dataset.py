@@ -37,7 +37,7 @@ def _inline(spec: DataSpec) -> Dataset:
     if spec.task == "classification" or (spec.task is None and looks_like_classes):
         classes = (0.0, 1.0) if y.shape[1] == 1 else tuple(map(float, range(1, y.shape[1] + 1)))
     inputs, targets = (
-        [Column(f"{letter}{at}".translate(SUBSCRIPTS), values) for at, values in enumerate(given.T, 1)]
+        [Column(f"{letter}{i}".translate(SUBSCRIPTS), values) for i, values in enumerate(given.T, 1)]
         for letter, given in (("x", x), ("y", y))
     )
     return Dataset(

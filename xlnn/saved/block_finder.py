@@ -79,7 +79,7 @@ class BlockFinder:
 
 
 def first(cells: Array) -> tuple[int, ...]:
-    return tuple(int(at) for at in np.unravel_index(cells.argmax(), cells.shape))
+    return tuple(int(i) for i in np.unravel_index(cells.argmax(), cells.shape))
 
 
 def _computed(expr: Expr) -> Array:

@@ -80,14 +80,14 @@ class SavedProject:
         cells, slot = location.read(self.cells)[0], 0
         for column in columns:
             seen = {""}
-            for at, built in enumerate(column.categories or ()):
-                cell = cells[slot + at]
+            for i, built in enumerate(column.categories or ()):
+                cell = cells[slot + i]
                 if as_text(cell) in seen:
                     name = f"the categories of “{column.name}”"
-                    raise self.stored.unusable(name, location, (0, slot + at), cell, "a name of its own")
+                    raise self.stored.unusable(name, location, (0, slot + i), cell, "a name of its own")
                 seen.add(as_text(cell))
                 if column.categories and as_text(cell) != as_text(built):
-                    column.categories[at] = float(cell) if is_number(cell) else as_text(cell)
+                    column.categories[i] = float(cell) if is_number(cell) else as_text(cell)
             slot += column.width
 
     def _read_scaling(self, side: str, columns: list[ColumnSpec]) -> None:

@@ -23,7 +23,7 @@ class SavedRows:
     def __init__(self, stored: SavedWorkbook, spec: Spec, cells: CellReader) -> None:
         self.stored, self.lines = stored, find_lines(stored, cells, spec.data.row_numbers)
         count, words = len(self.lines.numbers), Words(spec.lang or "en")
-        self.train = [at - 1 for at in spec.data.train_rows or range(1, count + 1)]
+        self.train = [i - 1 for i in spec.data.train_rows or range(1, count + 1)]
         widths = [len(side.location.columns) for side in (self.lines.inputs, self.lines.targets)]
         if max(self.train) >= count or (spec.data.inputs and widths != [len(spec.data.inputs), len(spec.data.targets)]):
             raise stored.damaged()
@@ -53,20 +53,20 @@ class SavedRows:
         now_at = np.argsort(lines.built_at[self.own])
         # Where X is the table itself, every step takes the rows in the sheet's order.
         train = np.arange(len(self.own)) if lines.inputs.name == "X" else now_at[self.train]
-        self._fill(data, self.own, [lines.numbers[at] for at in lines.built_at[self.own]], train.tolist())
+        self._fill(data, self.own, [lines.numbers[i] for i in lines.built_at[self.own]], train.tolist())
         return np.delete(now_at, self.train)
 
     def fill_as_typed(self, data: DataSpec) -> list[int]:
         """The rows as they stand, in their order as built. Returns the numbers of those that have left training."""
-        built_at, turns = self.lines.built_at, {at: turn for turn, at in enumerate(self.train)}
+        built_at, turns = self.lines.built_at, {i: turn for turn, i in enumerate(self.train)}
         order = np.argsort(np.where(built_at == ADDED, len(self.lines.numbers), built_at), kind="stable")
         numbers, staying, joining, leaving = self._numbers(order), {}, [], []
         for position, line in enumerate(order.tolist()):
-            at = int(built_at[line])
-            if not self._is_for_training(line, by_default=at == ADDED or at in turns):
-                leaving += [numbers[position]] * (at in turns)
-            elif at in turns:
-                staying[turns[at]] = position
+            i = int(built_at[line])
+            if not self._is_for_training(line, by_default=i == ADDED or i in turns):
+                leaving += [numbers[position]] * (i in turns)
+            elif i in turns:
+                staying[turns[i]] = position
             else:
                 joining.append(position)
         train = np.array([*(staying[turn] for turn in sorted(staying)), *joining], dtype=int)
@@ -105,23 +105,23 @@ class SavedRows:
         inputs, targets = (side.only(order) for side in (self.lines.inputs, self.lines.targets))
         for side in (inputs, targets):
             self._refuse_totals(side.only(is_added))
-        data.train_rows = [at + 1 for at in train]
+        data.train_rows = [i + 1 for i in train]
         if not data.inputs:
             data.X, data.Y = (
-                np.transpose([self._column(side, at, None, is_added) for at in range(side.values.shape[1])])
+                np.transpose([self._column(side, i, None, is_added) for i in range(side.values.shape[1])])
                 for side in (inputs, targets)
             )
             return
         data.row_numbers = numbers
         for side, columns in ((inputs, data.inputs), (targets, data.targets)):
-            for at, column in enumerate(columns):
-                column.values = self._column(side, at, column, is_added, may_be_blank=side is inputs)
+            for i, column in enumerate(columns):
+                column.values = self._column(side, i, column, is_added, may_be_blank=side is inputs)
 
     def _column(
-        self, side: Side, at: int, column: ColumnSpec | None, is_added: Array, may_be_blank: bool = False
+        self, side: Side, i: int, column: ColumnSpec | None, is_added: Array, may_be_blank: bool = False
     ) -> list[Any]:
         """A row that has been added is read as the Predict sheet reads one."""
-        categories, values = (column and column.categories) or [], side.values[:, at].tolist()
+        categories, values = (column and column.categories) or [], side.values[:, i].tolist()
         labels = {as_text(label): label for label in categories}
         for row, value in enumerate(values):
             if not labels and is_number(value):
@@ -135,7 +135,7 @@ class SavedRows:
             else:
                 name = f"“{column.name}”" if column else side.name
                 wanted = "one of its categories" if labels else "a number"
-                error = self.stored.unusable(name, side.location, (row, at), value, wanted)
+                error = self.stored.unusable(name, side.location, (row, i), value, wanted)
                 raise self._not_data(error) if is_added[row] else error
         return values
 

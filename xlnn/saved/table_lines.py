@@ -106,7 +106,7 @@ def _identify(typed: list[int] | None, numbers: list[int], inside: Array) -> Arr
     """A row is known by its number. A second row with the same number is a new one."""
     if typed is None or list(compress(typed, inside)) == numbers:
         return np.where(inside, inside.cumsum() - 1, ADDED)
-    unseen = {number: at for at, number in enumerate(numbers)}
+    unseen = {number: i for i, number in enumerate(numbers)}
     built_at = np.full(len(inside), ADDED)
     for line in np.argsort(~inside, kind="stable").tolist():
         built_at[line] = unseen.pop(typed[line], ADDED)

@@ -55,4 +55,4 @@ def spread(items: Array, most: int) -> Array:
 
 def checkpoints(steps: int) -> list[int]:
     """Counts of steps from 0, closer together at the start, where the loss moves most."""
-    return sorted({round(steps * (at / CURVE_INTERVALS) ** 1.5) for at in range(CURVE_INTERVALS + 1)})
+    return sorted({round(steps * (i / CURVE_INTERVALS) ** 1.5) for i in range(CURVE_INTERVALS + 1)})

@@ -31,8 +31,8 @@ class History:
     y: Array
     scalings: dict[str, Named]
 
-    def state(self, project: Project, at: int | slice | Array) -> Named:
-        return project.network.start | {name: values[at] for name, values in self.history.items()}
+    def state(self, project: Project, steps: int | Array) -> Named:
+        return project.network.start | {name: values[steps] for name, values in self.history.items()}
 
 
 @dataclass
@@ -115,8 +115,8 @@ class ReferenceCheck:
             reference.loss(project.network, given | {"weight_decay": np.zeros(1)}, self._within(f"curve_{use}"))
         shown = self.checker.read("step_shown").item()
         if shown in range(schedule.steps_done + 1, schedule.last_step + 1):
-            at = int(shown) - schedule.steps_done - 1
-            self._one_step("shown", run.state(project, at) | self._batch_inputs(at, x, y))
+            step = int(shown) - schedule.steps_done - 1
+            self._one_step("shown", run.state(project, step) | self._batch_inputs(step, x, y))
         else:  # the selector names no step, so its sheet holds errors
             self.checker.pass_over_readers("step_shown")
         final = {name: as_numbers(self.checker.read(f"{name}_final")) for name in project.network.parameters}
@@ -200,7 +200,7 @@ class ReferenceCheck:
 
     def _predict(self, weights: Mapping[str, Array]) -> None:
         data, typed = self.project.data, self.checker.read("predict_input")
-        parts = [_typed(column, typed[:, at], fills=not data.inline) for at, column in enumerate(data.inputs)]
+        parts = [_typed(column, typed[:, i], fills=not data.inline) for i, column in enumerate(data.inputs)]
         values, is_plain, is_filled = (np.hstack(arrays) for arrays in zip(*parts, strict=True))
         x, slack = (values, np.zeros(1)) if data.inline else self._scaled("input", values)
         x = np.where(np.isnan(values) & ~is_filled | (typed == "").all(axis=1, keepdims=True), np.nan, x)
@@ -237,6 +237,6 @@ def _numbers(columns: list[Column]) -> Array:
 
 
 def _fixed(columns: list[Column]) -> Named:
-    scalings = [(column.scaling, at) for column in columns if column.scaling for at in range(column.width)]
-    rows = np.array([(scaling.fill[at], scaling.centre, scaling.scale) for scaling, at in scalings]).T[:, None]
+    scalings = [(column.scaling, i) for column in columns if column.scaling for i in range(column.width)]
+    rows = np.array([(scaling.fill[i], scaling.centre, scaling.scale) for scaling, i in scalings]).T[:, None]
     return dict(zip(("fill", "centre", "scale"), rows, strict=True))

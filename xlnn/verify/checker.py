@@ -122,10 +122,14 @@ class CellChecker:
         lost = self.finder.lost_formulas(key)
         fault = None
         if (faulty := wrong | lost).any():
-            at = first(faulty)
-            was_lost = bool(np.broadcast_to(lost, faulty.shape)[at])
+            cell = first(faulty)
+            was_lost = bool(np.broadcast_to(lost, faulty.shape)[cell])
             fault = WrongCell(
-                key, self.finder.location(key).address(at), _plain(self.read(key)[at]), _plain(expected[at]), was_lost
+                key,
+                self.finder.location(key).address(cell),
+                _plain(self.read(key)[cell]),
+                _plain(expected[cell]),
+                was_lost,
             )
             if not lost.any() and np.isnan(self._numbers(key)[wrong]).all():
                 self._not_numbers.add(key)

@@ -137,10 +137,10 @@ class Printing(NamedTuple):
 
     one_page: bool = False  # in height too
     area: Area | None = None  # if not everything
-    headings: tuple[int, int] | None = (1, 1)  # the first and last of the rows that are on every page
+    headings: tuple[int, int] = (1, 1)  # the first and last of the rows that are on every page
     breaks: tuple[int, ...] = ()  # the last row of each page
     portrait: bool = False
-    excerpt: str = ""  # only the first page prints, with this in its footer
+    excerpt: str = ""  # only the top prints, with this in its footer
 
 
 @dataclass

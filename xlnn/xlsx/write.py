@@ -133,8 +133,7 @@ def _set_up_printing(page: Any, printing: Printing) -> None:
         return
     page.oddFooter.left.text, page.oddFooter.right.text = f"&A   {printing.excerpt}", "&P"
     page.print_area = printing.area and printing.area.cells()
-    if printing.headings:
-        page.print_title_rows = "{}:{}".format(*printing.headings)
+    page.print_title_rows = "{}:{}".format(*printing.headings)
     page.row_breaks.brk = [Break(row) for row in printing.breaks]
 
 

@@ -46,7 +46,7 @@ def compose(project: Project, predict_rows: int = 0) -> tuple[Book, Callable[[],
 def add_description(book: Book, kind: str, **contents: Any) -> Block:
     """JSON, cut into cells. A bar at each end of a cell keeps programs from trimming it or reading it as a number."""
     text = msgspec.json.encode({"format": FORMAT, "kind": kind, **contents}).decode().replace("_x", r"_\u0078")
-    pieces = [f"|{text[at : at + CHARACTERS_IN_A_CELL]}|" for at in range(0, len(text), CHARACTERS_IN_A_CELL)]
+    pieces = [f"|{text[i : i + CHARACTERS_IN_A_CELL]}|" for i in range(0, len(text), CHARACTERS_IN_A_CELL)]
     return book.hidden_sheet.place(Block(DESCRIPTION, column_of(pieces)), 1, 1, Style())
 
 
@@ -55,6 +55,6 @@ def list_hidden_names(book: Book) -> None:
     names = [name for name in book.names() if name.hidden]
     lines, no_gaps = np.arange(len(names)), np.empty((1, 0), dtype=int)
     texts = (f'"{name.name} "&ROWS({name.area.reference})'.replace("%", "%%") for name in names)
-    formulas = [Formulas(lines[at : at + 1], 0, (1, 1), text, no_gaps) for at, text in enumerate(texts)]
+    formulas = [Formulas(lines[i : i + 1], 0, (1, 1), text, no_gaps) for i, text in enumerate(texts)]
     results = np.array([[f"{name.name} {name.area.height}"] for name in names], dtype=object)
     book.hidden_sheet.page.cells.append(Cells(lines + 1, 2, results, Style(), formulas))

@@ -56,8 +56,8 @@ def _show_weights(sheet: Sheet, predictor: Predictor, inputs: Encoding, targets:
         flow.section(words(title), "constant")
         headings = encoded_headings(encoding)
         texts = [text_as_built(sheet.book, heading) for heading in headings]
-        for at, (heading, text) in enumerate(zip(headings, texts, strict=True)):
-            sheet.write(flow.row, 3 + at, heading, theme.HEADER._replace(wrap=" " in text, shrink=" " not in text))
+        for i, (heading, text) in enumerate(zip(headings, texts, strict=True)):
+            sheet.write(flow.row, 3 + i, heading, theme.HEADER._replace(wrap=" " in text, shrink=" " not in text))
         sheet.page.heights[flow.row] = 4 + 13.5 * min(8, 1 + int(max(map(theme.width_of, texts)) // (NARROWEST - 2)))
         names = ["categories"] * bool(encoding.columns[0].categories) + ["centre", "scale"]  # nothing is filled here
         show_scaling(sheet, encoding, flow.row + 1, 3, names)

@@ -39,7 +39,7 @@ def steps_book(project: Project) -> tuple[Book, Callable[[], Outcome]]:
         steps.append(_step(project, position, rows, steps))
 
     digits = step_digits(book, steps[0])
-    titles = [words("step.sheet", number=schedule.steps_done + at + 1) for at in range(len(steps))]
+    titles = [words("step.sheet", number=schedule.steps_done + i + 1) for i in range(len(steps))]
     sheets = [book.sheet(title, theme.ROLES["forward"].ink) for title in titles]
     elsewhere = show_matrices(book, steps[0], digits, []) if project.layout == "sheets" else []
     afters = {}

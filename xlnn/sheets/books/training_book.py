@@ -107,9 +107,9 @@ def _coverage(
 ) -> Coverage:
     """A second copy of every band would double the time of an edit, so only the first and the last have one."""
     book, data, last = training.book, training.project.data, training.project.schedule.steps - 1
-    ruled = [*training.bands.starts.values(), *(b for at in sorted({0, last}) for b in training.band(at))]
+    ruled = [*training.bands.starts.values(), *(b for i in sorted({0, last}) for b in training.band(i))]
     encodings = [encoding for encoding in (table.inputs, table.targets) if encoding]
-    choices = [e.choices(at) if column.categories else None for e in encodings for at, column in enumerate(e.columns)]
+    choices = [e.choices(i) if column.categories else None for e in encodings for i, column in enumerate(e.columns)]
     cells = [*table.input_cells, *table.target_cells]
     edits = [table_changed(book, data.inputs + data.targets, cells, choices or [None] * len(cells), table.row)]
     scaling = [block for encoding in encodings for block in (encoding.fill, encoding.centre, encoding.scale)]

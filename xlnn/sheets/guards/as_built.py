@@ -40,12 +40,12 @@ def table_changed(
     widest = max(column.width for column in columns)
     marks = book.hide(Block("category_marks", lift(np.sqrt(np.arange(1.0, widest + 1)))))
     weight, sums = 2 + sine(numbers), []
-    for at, (column, categories) in enumerate(zip(cells, choices, strict=True)):
+    for i, (column, categories) in enumerate(zip(cells, choices, strict=True)):
         if categories:
             sums.append(total(weight * same_label(column, categories) * marks[:, : categories.shape[1]]))
         else:
-            sums.append(total(weight * where(is_blank(column), facts[at, 1], column - facts[at, 0])))
-    live = book.hide(Block("column_sums", Stack([if_error(one, 0) for one in sums], 0)))
+            sums.append(total(weight * where(is_blank(column), facts[i, 1], column - facts[i, 0])))
+    live = book.hide(Block("column_sums", Stack([if_error(summed, 0) for summed in sums], 0)))
     built = book.hide(book.snapshot("column_sums_as_built", live))
     return largest(absolute(live - built) / facts[:, 2]) > 1
 

@@ -59,7 +59,7 @@ def _other_rows(book: Book, table: EncodedData) -> tuple[Expr, Expr]:
     sums = [total(marks), *(total(marks * chosen) for chosen in table.is_in.values())]
     live = book.hide(Block("row_sums", Stack(sums, 0)))
     built = book.hide(book.snapshot("row_sums_as_built", live))
-    changed = [absolute(live[at, 0] - built[at, 0]) > SAME_SUM for at in range(len(sums))]
+    changed = [absolute(live[i, 0] - built[i, 0]) > SAME_SUM for i in range(len(sums))]
     return changed[0], added(changed[1:])
 
 
@@ -67,11 +67,11 @@ def _bad_cell(book: Book, data: Dataset, table: EncodedData, filled: Block) -> F
     """Names the first column with a cell that cannot be used. A blank input is fine, as it is filled."""
     faults: list[Expr] = []
     for columns, encoding in ((table.input_cells, table.inputs), (table.target_cells, table.targets)):
-        for at, cells in enumerate(columns):
+        for i, cells in enumerate(columns):
             wanted = filled[len(faults), 0] if encoding and encoding is table.inputs else data.count
             known = count_numbers(cells)
-            if encoding and encoding.columns[at].categories:
-                known = total(1 * same_label(cells, encoding.choices(at)))
+            if encoding and encoding.columns[i].categories:
+                known = total(1 * same_label(cells, encoding.choices(i)))
             faults.append(if_error(differs(known, wanted) + differs(count_rows(cells), data.count), 1) > 0)
     return _first_column(book, data, table, "bad_column", faults, "training.bad_cell")
 

@@ -21,8 +21,8 @@ def broken_rule(book: Book, name: str, blocks: Sequence[Block]) -> Fault:
     gaps = book.hide(Block(f"{name}_gaps", Stack([gap for each in pieces for gap in each], 0)))
     broken, start = [], 0
     for block, each in zip(blocks, pieces, strict=True):
-        read = [one for one in operands(block.expr) if one in book.places and isinstance(block.expr, Apply)]
-        size = largest_of([absolute(one) for one in (block, *read)])
+        read = [operand for operand in operands(block.expr) if operand in book.places and isinstance(block.expr, Apply)]
+        size = largest_of([absolute(operand) for operand in (block, *read)])
         broken.append(largest(gaps[start : start + len(each), :]) > ROUNDING * size)
         start += len(each)
     texts = [book.words("check.block_on", block=theme.plain(b.symbol), sheet=book.area(b).sheet) for b in blocks]

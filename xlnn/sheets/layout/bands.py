@@ -57,8 +57,8 @@ class Bands:
             down, column = self._corners[block]
             header = row + HEADER_ROWS * downs.index(down)
             sheet.write(header, column, Rich(block.symbol), theme.heading(block.look.role))
-            for at in range(block.shape[1] if block.look.axes[1] else 0):
-                sheet.write(header + 1, column + at, Rich(block.look.axes[1].format(at + 1)), theme.COLUMN_LABEL)
+            for i in range(block.shape[1] if block.look.axes[1] else 0):
+                sheet.write(header + 1, column + i, Rich(block.look.axes[1].format(i + 1)), theme.COLUMN_LABEL)
             if len(downs) == 1:  # otherwise another tier has numbers in this column
                 sheet.page.widths[column + block.shape[1]] = 1.5
         for block, start in self.starts.items():

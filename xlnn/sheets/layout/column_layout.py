@@ -41,16 +41,16 @@ class ColumnLayout:
         self, block: Block, headings: Sequence[Heading], style: Style | None = None, fit: Sequence[float] = ()
     ) -> Block:
         """`fit` is the width that each column's contents need."""
-        for at, heading in enumerate(headings):
-            self._make_room(self.next + at, heading, fit[at] if fit else 0)
-            self.sheet.write(self.header, self.next + at, heading, theme.HEADER)
+        for i, heading in enumerate(headings):
+            self._make_room(self.next + i, heading, fit[i] if fit else 0)
+            self.sheet.write(self.header, self.next + i, heading, theme.HEADER)
         self.next += block.shape[1]
         return self.sheet.place(block, self.header + 1, self.next - block.shape[1], style)
 
     def add_user_columns(self, block: Block, columns: list[Column]) -> Block:
         """Returns the row of their names."""
-        for at, column in enumerate(columns):
-            self._make_room(self.next + at, column.name, column_width(column))
+        for i, column in enumerate(columns):
+            self._make_room(self.next + i, column.name, column_width(column))
         names = Block(f"{block.name}_names", row_of(column.name for column in columns))
         self.sheet.place(names, self.header, self.next, theme.HEADER)
         self.add(block, [])
@@ -65,7 +65,7 @@ class ColumnLayout:
         page.heights[self.header] = max(page.heights.get(self.header, 0), 4 + 13.5 * lines)
 
     def add_working(self, block: Block, style: Style | None = None) -> None:
-        labels = [block.look.axes[1].format(at + 1) for at in range(block.shape[1])] if block.look.axes[1] else [""]
+        labels = [block.look.axes[1].format(i + 1) for i in range(block.shape[1])] if block.look.axes[1] else [""]
         self.add_numbers(block, [Rich(f"{block.symbol}: {label}".strip(": ")) for label in labels], style)
 
     def add_numbers(self, block: Block, headings: Sequence[Heading], style: Style | None = None) -> None:
@@ -87,14 +87,14 @@ class ColumnLayout:
 def validate(sheet: Sheet, block: Block, encoding: Encoding | None) -> None:
     """Drop-downs for categories, and numbers elsewhere."""
     start = 0
-    for at, column in enumerate(encoding.columns if encoding else []):
+    for i, column in enumerate(encoding.columns if encoding else []):
         if encoding and column.categories:
-            if start < at:
-                sheet.accept_numbers(block[:, start:at])
-            sheet.accept_choices(block[:, at], encoding.choices(at))
+            if start < i:
+                sheet.accept_numbers(block[:, start:i])
+            sheet.accept_choices(block[:, i], encoding.choices(i))
             if all(isinstance(label, str) for label in column.categories):
-                sheet.restyle(block, at, theme.cells("given", TEXT_CELLS))
-            start = at + 1
+                sheet.restyle(block, i, theme.cells("given", TEXT_CELLS))
+            start = i + 1
     if start < block.shape[1]:
         sheet.accept_numbers(block[:, start:])
 
@@ -123,8 +123,8 @@ def encoded_headings(encoding: Encoding, longest: int = LONGEST_TEXT) -> list[He
         sentence("{column} = {label}", column=theme.shortened(column.name, longest), label=encoding.categories[0, slot])
         if column.categories
         else theme.shortened(column.name, longest)
-        for at, column in enumerate(encoding.columns)
-        for slot in encoding.slots(at)
+        for i, column in enumerate(encoding.columns)
+        for slot in encoding.slots(i)
     ]
 
 

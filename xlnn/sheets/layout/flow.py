@@ -47,7 +47,7 @@ class Flow:
         self.right = 2  # the last column in use
         self._stripes: dict[int, Style] = {}  # rows that are ruled or shaded from side to side
         self._corner: Block | None = None
-        self._section_top = self._unparted = row  # the second is the first row that goes with the next line
+        self._unparted = row  # the first row that prints with the last line, such as its section's heading
         self._line_top, self._column = row, 2  # where the last line starts, and its first free column
 
     def section(self, title: str, role: str, *runs: Iterable[Item], heading: str = "") -> int:
@@ -56,7 +56,8 @@ class Flow:
         A `heading` gets a shaded row above the cards. Returns the row of the title.
         """
         sheet, style = self.sheet, theme.heading(role, 12)
-        self._section_top = self._unparted = self.row
+        self._unparted = self.row
+        sheet.section_tops.append(self.row)
         self._stripes[self.row], sheet.page.heights[self.row] = Style(underline=theme.ROLES[role].ink), 6
         top = self.row = self.row + 1
         sheet.page.widths[1] = max(sheet.page.widths.get(1, 0), theme.width_of(title, style) - (0 if heading else 4), 6)
@@ -77,7 +78,7 @@ class Flow:
             self._break_line()
         self._column += columns
         self.row, self.right = max(self.row, self._line_top + rows), max(self.right, self._column - 1)
-        self.sheet.together += [(self._unparted, self.row - 1), (self._section_top, self.row - 1)]
+        self.sheet.together.append((self._unparted, self.row - 1))
         return self._line_top, self._column - columns
 
     def _break_line(self) -> None:
@@ -106,8 +107,8 @@ class Flow:
             for column in range(1, self.right + 1):
                 self.sheet.page.labels.setdefault((row, column), (None, style))
         if self._corner:
-            at = self.sheet.book.area(self._corner)
-            everything = Part(self._corner, (0, 2 - at.left), (self.row - at.top, self.right - 1))
+            area = self.sheet.book.area(self._corner)
+            everything = Part(self._corner, (0, 2 - area.left), (self.row - area.top, self.right - 1))
             keep_readable(self.sheet, everything, self.digits)
 
     def _worded(self, card: Block | Card) -> Card:

@@ -1,7 +1,5 @@
 """Where a sheet's pages end on paper, so that no break cuts a matrix."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from xlnn.columns import Array
@@ -15,50 +13,60 @@ POINTS_PER_PIXEL = 0.75
 NARROW = 140  # in digits; a sheet up to this wide is legible upright
 EXCERPT_WIDTH, WIDEST_EXCERPT = 165, 200  # in digits: room for a line of text, and what is still legible
 MOST_BREAKS = 1000  # Excel allows 1,026
-CUT_MATRIX = 100  # is as bad as parting so many headings from what is under them
+# What a break costs, in pages of wasted paper
+CUTS_MATRIX, PARTS_LABELS, SPLITS_SECTION = 100, 10, 0.25
 
 Rows = tuple[int, int]  # the first and the last
 
 
-def paginated(page: Worksheet, together: Iterable[Rows], row_points: float) -> Printing:
-    """`together` has rows that should share a page, such as a heading and its matrices."""
-    printing, area = page.printing, page.printing.area or used_area(page)
+def paginated(sheet: Worksheet, together: list[Rows], section_tops: list[int], row_points: float) -> Printing:
+    """`together` has rows that should share a page, such as some matrices and their labels."""
+    printing, area = sheet.printing, sheet.printing.area or used_area(sheet)
     last_row, last_column = area.corner
     # Where each row and each column ends. A chart may reach past the cells, so there are spare ones.
-    ends = _ends(page.heights, row_points, last_row + 100)
-    edges = _ends(page.widths, page.default_width, last_column + 100)
-    charts = [(c.row, int(ends.searchsorted(ends[c.row - 1] + c.size[1] * POINTS_PER_PIXEL))) for c in page.charts]
+    ends = _ends(sheet.heights, row_points, last_row + 100)
+    edges = _ends(sheet.widths, sheet.default_width, last_column + 100)
+    charts = [(c.row, int(ends.searchsorted(ends[c.row - 1] + c.size[1] * POINTS_PER_PIXEL))) for c in sheet.charts]
     last_row = max([last_row, *(last for _, last in charts)])
     if printing.excerpt:
-        last_column = _excerpt_columns(page, edges, last_column)
-    width = max(
-        [edges[last_column], *(edges[c.column - 1] + c.size[0] / theme.PIXELS_PER_CHARACTER for c in page.charts)]
-    )
+        last_column = _excerpt_columns(sheet, edges, last_column)
+    chart_edges = [edges[c.column - 1] + c.size[0] / theme.PIXELS_PER_CHARACTER for c in sheet.charts]
+    width = max([edges[last_column], *chart_edges])
 
-    matrices = np.vstack([np.reshape(charts, (-1, 2)), *(_runs(cells.rows) for cells in page.cells)]).astype(int)
+    matrices = np.vstack([np.reshape(charts, (-1, 2)), *(_runs(cells.rows) for cells in sheet.cells)]).astype(int)
     matrices = matrices[(matrices[:, 0] >= area.top) & (matrices[:, 1] <= last_row)]
-    wishes = np.array(list(together), dtype=int).reshape(-1, 2)
-    headings = ends[printing.headings[1]] - ends[printing.headings[0] - 1] if printing.headings else 0
+    labelled = np.array(together, dtype=int).reshape(-1, 2)
+    headings = ends[printing.headings[1]] - ends[printing.headings[0] - 1]
     across, upright = (_room(paper, width) - headings for paper in (LANDSCAPE, PORTRAIT))
-    tallest = (ends[matrices[:, 1]] - ends[matrices[:, 0] - 1]).max(initial=0) + 6 * row_points  # with its labels
+    heights = [ends[spans[:, 1]] - ends[spans[:, 0] - 1] for spans in (matrices, labelled)]
+    needs_height = any(((across < each) & (each <= upright)).any() for each in heights)
     is_long = ends[last_row] - ends[area.top - 1] > across
-    portrait = is_long and not printing.excerpt and (width <= NARROW or across < tallest <= upright)
+    portrait = bool(is_long and not printing.excerpt and (width <= NARROW or needs_height))
     room = upright if portrait else across
 
-    cost = np.zeros(len(ends))  # of a break after each row
-    for spans, weight in ((matrices, CUT_MATRIX), (wishes, 1)):
-        first, last = spans[ends[spans[:, 1]] - ends[spans[:, 0] - 1] <= room].T  # a taller one is cut in any case
-        cost += weight * (np.bincount(first, minlength=len(ends)) - np.bincount(last, minlength=len(ends))).cumsum()
-    breaks: list[int] = []
-    done = area.top - 1
-    while (reach := int(ends.searchsorted(ends[done] + room, "right")) - 1) < last_row and len(breaks) < MOST_BREAKS:
-        done = int(min(range(max(reach, done + 1), done, -1), key=cost.__getitem__))  # the latest of the best
-        breaks.append(done)
-        if printing.excerpt:
-            break
+    cuts = np.zeros(len(ends))  # what a break after each row costs
+    for spans, height, weight in zip((matrices, labelled), heights, (CUTS_MATRIX, PARTS_LABELS), strict=True):
+        # One that is taller than a page is cut in any case, unless the printing can stop before it.
+        first, last = spans[(height <= room) | bool(printing.excerpt)].T
+        inside = (np.bincount(first, minlength=len(ends)) - np.bincount(last, minlength=len(ends))).cumsum() > 0
+        cuts += weight * inside
+    cost = cuts - ends / room
+    cost[np.array(section_tops, dtype=int) - 1] -= SPLITS_SECTION
+    breaks = _breaks(
+        ends[: last_row + 1], cost, area.top, room, 1 if printing.excerpt else MOST_BREAKS * bool(cuts.any())
+    )
     if printing.excerpt and (breaks or last_column < area.width):
-        return printing._replace(area=Area(page.title, 1, 1, breaks[0] if breaks else last_row, last_column))
-    return printing._replace(breaks=tuple(breaks) if cost.any() else (), portrait=bool(portrait), excerpt="")
+        return printing._replace(area=Area(sheet.title, 1, 1, breaks[0] if breaks else last_row, last_column))
+    return printing._replace(breaks=breaks, portrait=portrait, excerpt="")
+
+
+def _breaks(ends: Array, cost: Array, top: int, room: float, most: int) -> tuple[int, ...]:
+    """Each page ends at the cheapest of the rows that it has room for."""
+    breaks = [top - 1]
+    while len(breaks) <= most and ends[-1] - ends[breaks[-1]] > room:
+        first, beyond = breaks[-1] + 1, int(ends.searchsorted(ends[breaks[-1]] + room, "right"))
+        breaks.append(first + int(cost[first : max(beyond, first + 1)].argmin()))
+    return tuple(breaks[1:])
 
 
 def _ends(sizes: dict[int, float], usual: float, count: int) -> Array:
@@ -78,13 +86,13 @@ def _room(paper: tuple[int, int], width: float) -> float:
     return paper[1] * max(1, width * theme.PIXELS_PER_CHARACTER * POINTS_PER_PIXEL / paper[0])
 
 
-def _excerpt_columns(page: Worksheet, edges: Array, last_column: int) -> int:
+def _excerpt_columns(sheet: Worksheet, edges: Array, last_column: int) -> int:
     """As many as are legible, without cutting a matrix."""
     column = int(edges.searchsorted(EXCERPT_WIDTH))
     if edges[last_column] <= WIDEST_EXCERPT:
         return max(column, last_column)
     while cut := [
-        c.left + c.values.shape[1] - 1 for c in page.cells if c.left <= column < c.left + c.values.shape[1] - 1
+        c.left + c.values.shape[1] - 1 for c in sheet.cells if c.left <= column < c.left + c.values.shape[1] - 1
     ]:
         column = max(cut)
     return column

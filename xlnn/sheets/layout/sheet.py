@@ -53,6 +53,7 @@ class Sheet:
         self.local_names: set[str] = set()
         self._highlights: list[tuple[list[Expr], Expr, Style]] = []
         self.together: list[tuple[int, int]] = []  # first and last rows that should print on one page
+        self.section_tops: list[int] = []  # rows at which a page had best start
         self._validations: list[Callable[[], Validation]] = []
         self._column_styles: dict[Block, dict[int, Style]] = {}
         self._charts: list[Callable[[], Chart]] = []
@@ -96,8 +97,8 @@ class Sheet:
         if not (styles := self._column_styles.get(block)):
             return [cells]
         return [
-            cells._replace(left=cells.left + at, values=cells.values[:, at : at + 1], style=styles.get(at, cells.style))
-            for at in range(block.shape[1])
+            cells._replace(left=cells.left + i, values=cells.values[:, i : i + 1], style=styles.get(i, cells.style))
+            for i in range(block.shape[1])
         ]
 
     def accept_numbers(self, cells: Expr) -> None:
@@ -130,7 +131,9 @@ class Sheet:
         page.validations = [validation() for validation in self._validations]
         page.charts = [chart() for chart in self._charts]
         if not page.hidden and not page.printing.one_page:
-            page.printing = paginated(page, self.together, theme.ROW_POINTS[self.book.words.language])
+            page.printing = paginated(
+                page, self.together, self.section_tops, theme.ROW_POINTS[self.book.words.language]
+            )
 
     def locate(self, block: Block, window: Window, gap: Gap) -> str | None:
         place = self.book.places.get(block)

@@ -3,7 +3,7 @@
 from xlnn.expr.node import Block
 from xlnn.language import Words
 from xlnn.nn.stages import Stage, every_stage
-from xlnn.nn.tape import Pass
+from xlnn.nn.tape import PassRecord
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.flow import Flow
 from xlnn.xlsx.model import Rich, Style
@@ -26,12 +26,12 @@ def shape_of(block: Block) -> str:
     return "{}: {} × {}".format(block.symbol, *block.shape)
 
 
-def draw_boxes(flow: Flow, record: Pass) -> dict[Stage, tuple[int, int]]:
+def draw_boxes(flow: Flow, record: PassRecord) -> dict[Stage, tuple[int, int]]:
     """Returns the cell of each box's title."""
     sheet, words, stages = flow.sheet, flow.sheet.book.words, record.network.all_stages
     flow.section(words("layers.network"), "constant")
     boxes = [(words("layers.inputs"), words("layers.samples_by_inputs"), record.outputs[0].tape.x)]
-    boxes += [(title_of(out.tape.stage, words), kind_of(out.tape.stage, words), out.k) for out in record.outputs]
+    boxes += [(title_of(out.stage, words), kind_of(out.stage, words), out.k) for out in record.outputs]
     corners = [flow.reserve(BOX_COLUMNS, 1 + BOX_ROWS + max(map(_depth, stages))) for _ in boxes]
     for number, ((top, left), (title, kind, output)) in enumerate(zip(corners, boxes, strict=True)):
         sheet.write(top + 2, left, "→" if number else None, theme.SIGN._replace(size=14))

@@ -48,12 +48,11 @@ class ChainRule:
         self.sheet.page.widths[1] = 27
         self.row = self.sheet.introduce(self.words("chain.title"), self.words("chain.about")) + 1
         self.samples = step.given["X"].shape[0]
-        self._tops: list[int] = []  # of the sections
         self._choices()
         self._terms()
         self._sums(self._one_sample())
         self._notation()
-        self.sheet.together += [(top, after - 1) for top, after in pairwise([*self._tops, self.row])]
+        self.sheet.together += [(top, after - 1) for top, after in pairwise([*self.sheet.section_tops, self.row])]
 
     def _choices(self) -> None:
         sheet, layers = self.sheet, self.layers
@@ -96,8 +95,8 @@ class ChainRule:
             self._header(words("chain.next_unit"), ["δ_[k]", "×  w_[kj]", "×  σ′(u_[j])", f"=  {words('chain.term')}"])
             self._put("next_unit", where(used, sentence("k = {k}", k=k), ""), self.row, 1, Style(align="right"))
             a, b, c = (
-                self._put(f"next_{name}", where(used, cells, ""), self.row, FIRST + at)
-                for at, (name, cells) in enumerate(columns.items())
+                self._put(f"next_{name}", where(used, cells, ""), self.row, FIRST + offset)
+                for offset, (name, cells) in enumerate(columns.items())
             )
             terms = self._put("terms", where(used, a * b * c, ""), self.row, FIRST + 3, theme.cells("backward"))
             self.row += k.shape[0]
@@ -129,8 +128,8 @@ class ChainRule:
         self._section(words("chain.sums_title"), Rich("G[i, j] = Σ_[n] δ_[j] × x_[i]"))
         self._line("heads_again", "", self.heads, style=theme.HEADER)
         n = counting(self.samples)
-        for at in range(self.samples):
-            self.sheet.write(self.row + at, 1, words("chain.sample_row", number=at + 1), Style(align="right"))
+        for offset in range(self.samples):
+            self.sheet.write(self.row + offset, 1, words("chain.sample_row", number=offset + 1), Style(align="right"))
         deltas = self._hide("deltas", self._by_layer(lambda layer: index(self._delta(layer), n, j)))
         products = self._put("products", where(used, deltas * self._input(n, i), ""), self.row, FIRST)
         self.row += self.samples
@@ -194,7 +193,7 @@ class ChainRule:
         return self._put(name, expr, self.row - 1, column, style or theme.cells(role))
 
     def _section(self, title: str, rule: str) -> None:
-        self._tops.append(self.row)
+        self.sheet.section_tops.append(self.row)
         self.sheet.write(self.row + 1, 1, title, theme.heading("backward", 12))
         self.sheet.write(self.row + 1, FIRST + 3, rule or None, theme.heading("backward"))
         self.sheet.page.heights |= {self.row: 8, self.row + 1: 20}

@@ -71,10 +71,10 @@ def show_check(sheet: Sheet, step: Step, digits: Digits, faults: list[Fault], co
     if numpy.ends_apart:
         tests["end"] = [(numpy.edited, ""), (numpy.ends_apart, words("check.ends_apart"))]
     lines = {}
-    for at, (name, cases) in enumerate(tests.items()):
+    for i, (name, cases) in enumerate(tests.items()):
         passed = words(f"check.rules_{coverage.extent}" if name == "rules" else f"check.{name}_ok")
         status = if_error(first_case([*faults, *cases], passed), words("check.error"))
-        lines[name] = show_status(sheet, f"check_{name}", row + at, status)
+        lines[name] = show_status(sheet, f"check_{name}", row + i, status)
     # A kink alone is the least of the warnings.
     failing = [(starts_with(line, "✗"), line) for line in lines.values()]
     warning = [(starts_with(lines[name], "⚠"), lines[name]) for name in ("numpy", "end", "gradient") if name in lines]

@@ -105,13 +105,15 @@ class DataSheet:
 
 
 def show_scaling(sheet: Sheet, encoding: Encoding, row: int, column: int, names: Sequence[str] = SCALING_ROWS) -> None:
-    for at, name in enumerate(names):
-        if name != "categories" or any(one.categories for one in encoding.columns):
-            sheet.write(row + at, column - 1, Rich(sheet.book.words(f"training.{name}") + " "), theme.ROW_LABEL)
+    for i, name in enumerate(names):
+        if name != "categories" or any(source.categories for source in encoding.columns):
+            sheet.write(row + i, column - 1, Rich(sheet.book.words(f"training.{name}") + " "), theme.ROW_LABEL)
             block = getattr(encoding, name)
             if name == "categories":
-                is_text = all(isinstance(label, str) for one in encoding.columns for label in one.categories or ())
+                is_text = all(
+                    isinstance(label, str) for source in encoding.columns for label in source.categories or ()
+                )
                 style = theme.cells("constant", TEXT_CELLS * is_text)._replace(size=9, shrink=True)
-                sheet.place(block, row + at, column, style)
+                sheet.place(block, row + i, column, style)
             else:
-                keep_readable(sheet, sheet.place(block, row + at, column, number_format=USUAL.number_format))
+                keep_readable(sheet, sheet.place(block, row + i, column, number_format=USUAL.number_format))

@@ -55,7 +55,7 @@ class PredictSheet:
         # input is picked from its row's range, which has an empty column at each end, by the column of its heading.
         self.rows = Block("predict_rows", Stack([_blank(count, 1), self.typed, _blank(count, self.spare)], 1))
         self.header = Block("predict_header", _blank(1, self.rows.shape[1]))
-        cells = [index_in_row(self.rows, count_columns(self.header[:, : at + 2])) for at in range(len(data.inputs))]
+        cells = [index_in_row(self.rows, count_columns(self.header[:, : i + 2])) for i in range(len(data.inputs))]
         filled = where(equal(row_filled(self.rows), 0), "", row_filled(self.rows))
         self.filled = Block("predict_filled", filled, look=BY_CELL)
         unheaded = row_sums(if_error(1 - is_blank(self.rows), 1) * is_blank(self.header))
@@ -120,7 +120,7 @@ class PredictSheet:
     def _add_probabilities(self, columns: ColumnLayout) -> None:
         classes, last = self.predictor.classes, self.prediction.record.last
         if classes:
-            probabilities = last.tape.stage.activation_name in ("softmax", "sigmoid")
+            probabilities = last.stage.activation_name in ("softmax", "sigmoid")
             pattern = self.words.pattern("predict.probability" if probabilities else "predict.score")
             headings = [sentence(pattern, label=label) for label in classes.columns()[-last.k.shape[1] :]]
             style = theme.cells("forward", "0.0%" if probabilities else "")
@@ -171,7 +171,7 @@ class PredictSheet:
     def _note(self) -> Expr:
         """Why a row has no prediction or, if it has one, what to bear in mind."""
         book, words, read, inputs = self.book, self.words, self.read, self.data.inputs
-        about = [(at + 1.0, c.name, float(bool(c.categories))) for at, c in enumerate(inputs) for _ in range(c.width)]
+        about = [(i + 1.0, c.name, float(bool(c.categories))) for i, c in enumerate(inputs) for _ in range(c.width)]
         facts = book.hide(Block("predict_columns", lift(np.array(about, dtype=object))))
 
         def told(key: str, slot: Expr) -> Expr:

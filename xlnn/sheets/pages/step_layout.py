@@ -1,5 +1,6 @@
 """The matrices of one step in reading order: in four sections for a small network, and otherwise layer by layer."""
 
+from collections.abc import Sequence
 from itertools import groupby
 from math import ceil
 
@@ -8,7 +9,7 @@ from xlnn.language import Words
 from xlnn.nn.optimizers import OPTIMIZERS
 from xlnn.nn.stages import Stage
 from xlnn.nn.step import Step
-from xlnn.nn.tape import Pass
+from xlnn.nn.tape import PassRecord
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.flow import Flow, Item
 from xlnn.sheets.pages.box_diagram import draw_boxes, kind_of, shape_of, title_of
@@ -33,12 +34,12 @@ def show_phases(flow: Flow, given: list[Block], computed: list[Block]) -> None:
         flow.section(phase_title(flow.sheet.book.words, role), role, blocks)
 
 
-def draw_beside(flow: Flow, record: Pass, top: int) -> None:
+def draw_beside(flow: Flow, record: PassRecord, top: int) -> None:
     flow.sheet.page.widths[flow.right + 1] = 1.5
     UnitDiagram(flow.sheet, record).draw(top + 1, flow.right + 2)
 
 
-def draw_within(flow: Flow, record: Pass) -> None:
+def draw_within(flow: Flow, record: PassRecord) -> None:
     """After the last matrix, on its line if there is room."""
     diagram = UnitDiagram(flow.sheet, record)
     width, height = diagram.size
@@ -47,9 +48,9 @@ def draw_within(flow: Flow, record: Pass) -> None:
     diagram.draw(row + 1, column + 1)
 
 
-def layer_heading(stage: Stage, record: Pass, role: str, words: Words) -> Rich:
+def layer_heading(stage: Stage, record: PassRecord, role: str, words: Words) -> Rich:
     """Such as "Layer 2 · dense · ReLU    K₁: 3 × 4 → K₂: 3 × 3"."""
-    out = next(out for out in record.outputs if out.tape.stage is stage)
+    out = next(out for out in record.outputs if out.stage is stage)
     shapes = ("  ←  " if role == "backward" else "  →  ").join(map(shape_of, (out.tape.x, out.k)))
     if role == "update":
         shapes = ",   ".join(shape_of(record.given[p.name]) for p in stage.parameters if p.trained)
@@ -62,7 +63,7 @@ def show_layer_by_layer(flow: Flow, step: Step, loss_after: Block, links_row: in
     optimizer, gradients = OPTIMIZERS[step.network.optimizer], set(step.gradients.values())
     rows: dict[tuple[str, Stage | None], int] = {}  # of the headings. With no stage, of each phase's first
 
-    def section(role: str, about: Stage | str, *runs: list[Item]) -> None:
+    def section(role: str, about: Stage | str, *runs: Sequence[Item]) -> None:
         heading = about if isinstance(about, str) else layer_heading(about, record, role, words)
         row = flow.section(phase_title(words, role), role, *runs, heading=heading)
         rows.setdefault((role, None), row)
@@ -75,7 +76,7 @@ def show_layer_by_layer(flow: Flow, step: Step, loss_after: Block, links_row: in
     for role in ("forward", "backward"):
         blocks = [block for block in step.computed if block.look.role == role and block is not step.loss]
         for stage, own in groupby(blocks, record.stage_of.__getitem__):
-            parameters: list[Item] = [given[p.name] for p in stage.parameters if role == "forward"]
+            parameters = [given[p.name] for p in stage.parameters if role == "forward"]
             section(role, stage, parameters, *([*run] for _, run in groupby(own, gradients.__contains__)))
         if role == "forward":
             section(role, words("step.loss_heading"), [step.loss])

@@ -11,7 +11,7 @@ from xlnn.language import Words
 from xlnn.nn.network import Network
 from xlnn.nn.scope import Scope
 from xlnn.nn.step import Step, loss_at
-from xlnn.nn.tape import Pass
+from xlnn.nn.tape import PassRecord
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.digits import Digits, digits_for
@@ -26,7 +26,7 @@ NO_CHANGE = 1e-12  # of the loss, relative
 class AfterStep(NamedTuple):
     """The forward pass again, with the new weights."""
 
-    record: Pass
+    record: PassRecord
     loss: Block
 
     @property
@@ -77,7 +77,7 @@ def _remark(book: Book, step: Step, after: AfterStep) -> Expr:
     remarks: list[tuple[Expr, Expr | str]] = []
     for out in (out for out in after.record.outputs[:-1] if out.k.look.zero_is_off):
         # In cells of their own, since twenty layers of them would make too long a formula.
-        label, count = out.tape.stage.label, total(1 * equal(column_sums(out.k), 0))
+        label, count = out.stage.label, total(1 * equal(column_sums(out.k), 0))
         dead.append(book.hide(Block(f"units_off_{label}", count, scope=step.loss.scope)))
         text = words("step.all_dead" if len(after.record.neurons) == 2 else "step.layer_dead", layer=label)
         remarks.append((equal(dead[-1], out.k.shape[1]), text))

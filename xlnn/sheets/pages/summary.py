@@ -169,9 +169,9 @@ class Summary:
         sheet.write(self.row, 1, words("summary.confusion_axes"), theme.CAPTION._replace(align="right"))
         sheet.page.heights[self.row] = 4 + 13.5 * ceil(label_width(labels) / COLUMN_WIDTH)
         sheet.page.widths[1] = max(sheet.page.widths[1], label_width(labels))
-        for at, label in enumerate(classes.columns()):
-            sheet.write(self.row, 2 + at, label, theme.HEADER)
-            sheet.write(self.row + 1 + at, 1, label, theme.HEADER._replace(align="right", wrap=False))
+        for i, label in enumerate(classes.columns()):
+            sheet.write(self.row, 2 + i, label, theme.HEADER)
+            sheet.write(self.row + 1 + i, 1, label, theme.HEADER._replace(align="right", wrap=False))
         actual, predicted = counting(len(labels)), counting(len(labels), axis=1)
         counts = count_pairs(
             rows.actual, actual, rows.prediction.class_number, predicted, rows.table.use, rows.table.words[use]
@@ -180,7 +180,7 @@ class Summary:
             Block("confusion", counts, look=Look("constant", tile="cell"), public=True), self.row + 1, 2
         )
         self.results.append(matrix)
-        diagonal = [matrix[at, at] for at in range(len(labels))]
+        diagonal = [matrix[i, i] for i in range(len(labels))]
         sheet.highlight(
             diagonal, matrix >= 0, Style(colour=theme.ROLES["update"].ink, fill=theme.ROLES["update"].fill, bold=True)
         )

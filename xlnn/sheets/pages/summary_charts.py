@@ -50,7 +50,7 @@ def draw_agreement(sheet: Sheet, rows: DataSheet, row: int, column: int) -> None
     book, words, data = sheet.book, sheet.book.words, rows.data
     actual, predicted = rows.table.raw_targets[:, 0], rows.prediction.answer[:, 0]
     diagonal = book.hide(Block("agreement_line", lift(np.array(_round_limits(data.targets[0].values))[:, None])))
-    clouds = {use: _sample(rows, f"agreement_{use}", at, [actual, predicted]) for use, at in data.uses.items()}
+    clouds = {use: _sample(rows, f"agreement_{use}", i, [actual, predicted]) for use, i in data.uses.items()}
 
     def chart() -> Chart:
         series = [
@@ -87,7 +87,7 @@ def draw_picture(sheet: Sheet, rows: DataSheet, predictor: Predictor, row: int, 
 
 def _draw_boundary(sheet: Sheet, rows: DataSheet, predictor: Predictor, row: int, column: int) -> None:
     book, data, raw = sheet.book, rows.data, rows.table.raw_inputs
-    x_axis, y_axis = (_axis(one) for one in data.inputs)
+    x_axis, y_axis = (_axis(source) for source in data.inputs)
     assert x_axis.limits
     assert y_axis.limits
     assert rows.actual
@@ -110,17 +110,17 @@ def _draw_boundary(sheet: Sheet, rows: DataSheet, predictor: Predictor, row: int
 
     def chart() -> Chart:
         regions, dots = [], []
-        for at, (label, region, points) in enumerate(classes):
-            paint = Series(label, book.points(grid[:, 0]), book.points(region), theme.PALE_SERIES[at], in_legend=False)
+        for i, (label, region, points) in enumerate(classes):
+            paint = Series(label, book.points(grid[:, 0]), book.points(region), theme.PALE_SERIES[i], in_legend=False)
             regions.append(paint._replace(marker="square", marker_size=GRID_MARKER))
-            marker = theme.MARKERS[at % len(theme.MARKERS)]
+            marker = theme.MARKERS[i % len(theme.MARKERS)]
             size = 9 if data.count < 20 else 5
             series = Series(
-                label, book.points(x), book.points(points), theme.SERIES[at], marker=marker, marker_size=size
+                label, book.points(x), book.points(points), theme.SERIES[i], marker=marker, marker_size=size
             )
-            dots.append(series._replace(name_cell=book.area(names[0, at])))
+            dots.append(series._replace(name_cell=book.area(names[0, i])))
         # Excel draws the last series on top and LibreOffice the first, so the points are there twice.
-        layers = [*dots, *regions, *(one._replace(in_legend=False) for one in dots)]
+        layers = [*dots, *regions, *(dot._replace(in_legend=False) for dot in dots)]
         return Chart(row, column, SIZE, layers, x_axis, y_axis, GRID_PLOT)
 
     sheet.draw(chart)
@@ -161,9 +161,7 @@ def _sample(rows: DataSheet, name: str, positions: Array, columns: list[Expr]) -
     """The same evenly spread rows of each column."""
     book = rows.sheet.book
     _, picks = map(book.hide, rows.table.follow(name, spread(positions, MOST_POINTS)))
-    return [
-        book.hide(Block(f"{name}_{at}", index_rows(cells, picks), look=BY_CELL)) for at, cells in enumerate(columns)
-    ]
+    return [book.hide(Block(f"{name}_{i}", index_rows(cells, picks), look=BY_CELL)) for i, cells in enumerate(columns)]
 
 
 def _complete_rows(data: Dataset) -> Array:

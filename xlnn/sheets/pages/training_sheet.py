@@ -49,8 +49,8 @@ class Batches:
             block = Block(f"rows_{name}_{key}", index_rows(matrix, picks), look=Look("carried", tile="row"))
             rows[key] = sheet.place(block, top, self.column, number_format=USUAL.number_format)
             keep_readable(sheet, block)
-            for at in range(block.shape[1]):
-                sheet.write(self.row + 1, self.column + at, Rich(f"{key.lower()}_[{at + 1}]"), theme.COLUMN_LABEL)
+            for i in range(block.shape[1]):
+                sheet.write(self.row + 1, self.column + i, Rich(f"{key.lower()}_[{i + 1}]"), theme.COLUMN_LABEL)
             self.column += block.shape[1]
         self.column += 1
         return rows
@@ -142,7 +142,7 @@ def loss_curve(sheet: Sheet, training: TrainingSheet, samples: Mapping[str, Rows
 
     def compute() -> dict[Block, Array]:
         feeds = {
-            weight: lambda at, key=weight.name: book.values[training.after(key, int(marks[at]))] for weight in trained
+            weight: lambda i, key=weight.name: book.values[training.after(key, int(marks[i]))] for weight in trained
         }
         return repeat(kept, range(len(marks)), book.values, feeds, {})
 
@@ -157,7 +157,7 @@ def loss_curve(sheet: Sheet, training: TrainingSheet, samples: Mapping[str, Rows
     steps = column_of([*earlier[:, 0], *(project.schedule.steps_done + marks)])
     curve = {"step": Block("loss_steps", steps, look=CONSTANT, public=True)}
     for column, (use, loss) in enumerate(losses.items(), 1):
-        live = [bands.in_band(loss, at + 1) for at in range(len(marks))]
+        live = [bands.in_band(loss, i + 1) for i in range(len(marks))]
         history = Stack([*earlier[:, column].tolist(), *live], 0)
         curve[use] = Block("loss_history" + "_test" * (use == "test"), history, look=Look("forward"), public=True)
     return curve

@@ -52,7 +52,7 @@ def seen_in_training(rows: DataSheet) -> TrainingRange:
             for column, category in zip(table.x.columns(), is_category, strict=True)
         ]
         ends.append(book.hide(Block(f"input_{name}", Stack(cells, 1))))
-    gaps = [rows.filled[at, 0] < data.count for at in range(len(data.inputs))]
+    gaps = [rows.filled[i, 0] < data.count for i in range(len(data.inputs))]
     return TrainingRange(ends[0], ends[1], None if data.inline else gaps)
 
 
@@ -83,10 +83,12 @@ class TypedRows:
         self.readings: Block | None = None
         if encoding and (seen.gaps or any(column.categories for column in columns)):
             self.readings = self._read(encoding)
-            parts = [part for at in range(len(columns)) for part in self._encode(encoding, self.readings[:, at], at)]
+            parts = [part for i in range(len(columns)) for part in self._encode(encoding, self.readings[:, i], i)]
         else:
-            scaled = [_scaled(encoding, cell, at) for at, cell in enumerate(cells)]
-            parts = [self._guarded(where(is_number(cell), one, "")) for cell, one in zip(cells, scaled, strict=True)]
+            scaled = [_scaled(encoding, cell, i) for i, cell in enumerate(cells)]
+            parts = [
+                self._guarded(where(is_number(cell), value, "")) for cell, value in zip(cells, scaled, strict=True)
+            ]
         self.encoded = Block("predict_X", Stack(parts, 1), look=BY_CELL)
         self.first_unusable = Block("predict_unusable", self._guarded(first_true(is_blank(self.encoded))), look=BY_CELL)
 
@@ -100,37 +102,37 @@ class TypedRows:
 
     def _read(self, encoding: Encoding) -> Block:
         book, cells = self.book, self.cells
-        words = [f"|{'|'.join(sorted(one))}|" for one in (MISSING_AMONG_NUMBERS, MISSING)]
+        words = [f"|{'|'.join(sorted(spellings))}|" for spellings in (MISSING_AMONG_NUMBERS, MISSING)]
         missing = book.hide(Block("missing_words", lift(np.array(words, dtype=object))))
 
-        def otherwise(at: int, is_missing: Expr) -> Operand:
-            return where(self.seen.gaps[at] * is_missing, FILLED, UNUSABLE) if self.seen.gaps else UNUSABLE
+        def otherwise(i: int, is_missing: Expr) -> Operand:
+            return where(self.seen.gaps[i] * is_missing, FILLED, UNUSABLE) if self.seen.gaps else UNUSABLE
 
         readings = {
-            at: where(is_number(cell), 1, otherwise(at, is_listed(lower_case(tidied(cell)), missing[0, 0])))
-            for at, cell in enumerate(cells)
+            i: where(is_number(cell), 1, otherwise(i, is_listed(lower_case(tidied(cell)), missing[0, 0])))
+            for i, cell in enumerate(cells)
         }
-        if with_labels := [at for at, column in enumerate(encoding.columns) if column.categories]:
+        if with_labels := [i for i, column in enumerate(encoding.columns) if column.categories]:
             known = book.hide(Block("category_values", value_of(tidied(encoding.categories)), look=BY_CELL))
             texts = Block(
-                "predict_texts", Stack([self._guarded(tidied(cells[at])) for at in with_labels], 1), look=BY_CELL
+                "predict_texts", Stack([self._guarded(tidied(cells[i])) for i in with_labels], 1), look=BY_CELL
             )
             values = Block("predict_values", value_of(texts), look=BY_CELL)
             self.labels = [texts, values]
-            for at, text, value in zip(with_labels, texts.columns(), values.columns(), strict=True):
+            for i, text, value in zip(with_labels, texts.columns(), values.columns(), strict=True):
                 # Text that is a category wins. Otherwise one category alone must have the cell's value, as 020 has 20.
-                exact = where(is_text(cells[at]), first_true(same_label(cells[at], encoding.choices(at))), 0)
-                alike = same_label(value, known[:, encoding.starts[at] : encoding.starts[at + 1]])
+                exact = where(is_text(cells[i]), first_true(same_label(cells[i], encoding.choices(i))), 0)
+                alike = same_label(value, known[:, encoding.starts[i] : encoding.starts[i + 1]])
                 cases = [(exact > 0, exact), (equal(row_sums(1 * alike), 1), first_true(alike))]
-                readings[at] = first_case(cases, otherwise(at, is_listed(text, missing[0, 1])))
+                readings[i] = first_case(cases, otherwise(i, is_listed(text, missing[0, 1])))
         return Block("predict_readings", Stack(map(self._guarded, readings.values()), 1), look=BY_CELL)
 
-    def _encode(self, encoding: Encoding, reading: Expr, at: int) -> list[Expr]:
+    def _encode(self, encoding: Encoding, reading: Expr, i: int) -> list[Expr]:
         parts = []
-        for position, slot in enumerate(encoding.slots(at), 1):
+        for position, slot in enumerate(encoding.slots(i), 1):
             known, fill = 1 * equal(reading, position), encoding.fill[0, slot]
-            if not encoding.columns[at].categories:
-                known, fill = _scaled(encoding, self.cells[at], slot), _scaled(encoding, fill, slot)
+            if not encoding.columns[i].categories:
+                known, fill = _scaled(encoding, self.cells[i], slot), _scaled(encoding, fill, slot)
             value = where(equal(reading, FILLED), fill, known) if self.seen.gaps else known
             parts.append(self._guarded(where(equal(reading, UNUSABLE), "", value)))
         return parts

@@ -15,7 +15,7 @@ from xlnn.expr.evaluate import as_text
 from xlnn.expr.node import Block, Expr, Operand, Stack, lift
 from xlnn.expr.primitives import absolute, index, where
 from xlnn.nn.stages import INPUTS, OUTPUTS
-from xlnn.nn.tape import Pass
+from xlnn.nn.tape import PassRecord
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.digits import is_short
 from xlnn.sheets.layout.sheet import Sheet
@@ -35,13 +35,13 @@ SIGNS: list[tuple[str, Callable[[Expr], Expr], str, float, str]] = [
 Point = tuple[float, float]
 
 
-def is_small(record: Pass) -> bool:
+def is_small(record: PassRecord) -> bool:
     weights = [layer.w for layer in record.neurons]
     return 0 < len(weights) <= MOST_LAYERS and all(max(w.shape) <= MOST_UNITS and w.size <= MOST_EDGES for w in weights)
 
 
 class UnitDiagram:
-    def __init__(self, sheet: Sheet, record: Pass) -> None:
+    def __init__(self, sheet: Sheet, record: PassRecord) -> None:
         self.sheet, self.book, self.record, widths = sheet, sheet.book, record, record.network.widths
         left, right = (MARGIN + min(220, int(7 * self.book.widest_name(pattern))) for pattern in (INPUTS, OUTPUTS))
         height = UNIT_PITCH * max(2, *widths)
