@@ -18,6 +18,7 @@ from xlnn.xlsx.engines import libreoffice_convert
 
 PICTURES = Path(__file__).parent / "pictures"
 WIDTH = 1300
+OWN_PRINTING = '<definedName name="_xlnm.Print.*?</definedName>|<headerFooter.*</headerFooter>|<rowBreaks.*</rowBreaks>'
 
 
 def draw(name: str, book: Path, sheet: int, last_cell: str, **typed: object) -> None:
@@ -31,7 +32,9 @@ def draw(name: str, book: Path, sheet: int, last_cell: str, **typed: object) -> 
     )
     with zipfile.ZipFile(book) as source, zipfile.ZipFile(edited, "w") as copy:
         for part in source.namelist():
-            xml = source.read(part).decode().replace("</definedNames>", areas + "</definedNames>")
+            xml = re.sub(OWN_PRINTING, "", source.read(part).decode()).replace(
+                "</definedNames>", areas + "</definedNames>"
+            )
             for block, values in typed.items() if part == "xl/worksheets/sheet1.xml" else ():
                 for index, value in np.ndenumerate(np.atleast_2d(values)):
                     cell = stored.find(block).address(index).partition("!")[2]
@@ -57,12 +60,15 @@ with tempfile.TemporaryDirectory() as name:
     folder = Path(name)
     PICTURES.mkdir(exist_ok=True)
     example = xlnn.build(folder / "example.xlsx").path
-    draw("example", example, 0, "X33")
+    draw("example", example, 0, "Y33")
     draw("chain-rule", example, 1, "I38")
+    layers = [{"units": 4}, {"type": "residual", "layers": [{"type": "layer_norm"}, {"activation": "tanh"}]}, {}]
+    spec = {"data": {"X": [[1, 2, 0], [2, -3, 2], [-1, -1, 3]], "Y": [1, 2, -3]}, "layers": layers}
+    draw("layers", xlnn.build(folder / "layers.xlsx", spec=spec).path, 0, "S52")
     draw("iris", xlnn.build(folder / "iris.xlsx", template="iris").path, 0, "L25")
     draw("playground", xlnn.build(folder / "rings.xlsx", template="playground").path, 0, "Q26")
     student = xlnn.quiz(folder / "class", roster=["Student 1"], seed=3).files[0]
-    draw("quiz", student, 0, "X39", **answers_with_the_mask_forgotten(student))
+    draw("quiz", student, 0, "Y39", **answers_with_the_mask_forgotten(student))
     iris = load_iris(as_frame=True)
     model = MLPClassifier((6,), solver="lbfgs", alpha=1, max_iter=2000, random_state=0)
     model.fit(iris.data, iris.target_names[iris.target])

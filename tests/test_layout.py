@@ -106,7 +106,7 @@ def test_a_block_has_one_place():
     [
         ({}, 5),
         (LARGER | {"steps": 2, "lang": "ja"}, 18),
-        ({"template": "iris"}, 24),
+        ({"template": "iris"}, 21),
         ({"template": "sine", "steps": 11, "batch_size": 60}, 30),
     ],
     ids=["example", "larger", "iris", "tall"],
@@ -117,7 +117,7 @@ def test_no_page_break_cuts_a_matrix(options, most_pages, tmp_path, out, libreof
     tables = [sheet for sheet in sheets if sheet.title in ("Data", "Predict")]
     assert all(sheet.print_title_rows for sheet in sheets)
     for title, rows, _ in (area(book, name) for name in book.defined_names):
-        if book[title] in sheets and book[title] not in tables and not book[title].print_area:
+        if book[title] in sheets and book[title] not in tables:
             assert not [one for one in book[title].row_breaks.brk if rows[0] - 1 <= one.id < rows[-1]], title
 
     def pages(path):

@@ -85,6 +85,7 @@ def _update(optimizer: str, given: Named, gradients: Named, observe: Observer) -
         elif optimizer == "rmsprop":
             move = g / (np.sqrt(renew(v, given["alpha"] * given[v] + (1 - given["alpha"]) * g**2)) + given["epsilon"])
         else:
+            assert optimizer == "adam"
             m_hat = renew(m, given["beta_1"] * given[m] + (1 - given["beta_1"]) * g) / m_scale
             v_hat = renew(v, given["beta_2"] * given[v] + (1 - given["beta_2"]) * g**2) / v_scale
             move = m_hat / (np.sqrt(v_hat) + given["epsilon"])

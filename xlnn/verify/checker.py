@@ -94,9 +94,11 @@ class CellChecker:
     def _operands(self, block: Block) -> dict[Block, Array] | None:
         """The engine's values for all that a block reads, or None if the workbook lacks some of that."""
         known: dict[Block, Array] = {}
-        pending = operands(block.expr)
+        pending, seen = operands(block.expr), set()
         while pending:
-            operand = pending.pop()
+            if (operand := pending.pop()) in seen:
+                continue
+            seen.add(operand)
             place = self.book.places.get(operand)
             if place and operand.key in self.finder.blocks:
                 known[operand] = self._as_built(operand)

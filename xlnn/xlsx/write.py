@@ -129,7 +129,7 @@ def _set_up_printing(page: Any, printing: Printing) -> None:
     margins = page.page_margins
     margins.left = margins.right = margins.top = 0.5
     margins.bottom, margins.header, margins.footer = 0.6, 0.3, 0.3
-    if printing.one_page or page.sheet_state == "hidden":
+    if page.sheet_state == "hidden":
         return
     page.oddFooter.left.text, page.oddFooter.right.text = f"&A   {printing.excerpt}", "&P"
     page.print_area = printing.area and printing.area.cells()

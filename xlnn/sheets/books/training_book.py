@@ -137,6 +137,7 @@ def _selected_step(sheet: Sheet, summary: Summary | None, training: TrainingShee
     if summary:
         summary.setting(words("summary.step_shown"), number)
     sheet.introduce(sheet.title, words("training.viewer_elsewhere" if summary else "training.viewer_about"))
+    sheet.print_first_page_only()  # the first step's sheet prints the same matrices in full
     sheet.write(STATUS_ROW, 1, words("summary.step"), theme.heading("given"))
     sheet.place(book.mirror(number) if summary else number, STATUS_ROW, 3)
     rule = (summary.sheet if summary else sheet).accept_between(number, first, last)

@@ -10,8 +10,8 @@ from xlnn.xlsx.stream import used_area
 # The points inside the margins, across and down, on whichever of A4 and Letter takes fewer rows; less 3% to be safe
 LANDSCAPE, PORTRAIT = (770, 500), (540, 690)
 POINTS_PER_PIXEL = 0.75
-NARROW = 140  # in digits; a sheet up to this wide is legible upright
-EXCERPT_WIDTH, WIDEST_EXCERPT = 165, 200  # in digits: room for a line of text, and what is still legible
+NARROW = 160  # in digits; a sheet up to this wide is legible upright
+EXCERPT_WIDTH, WIDEST = 165, 200  # in digits: room for a line of text, and what is still legible
 MOST_BREAKS = 1000  # Excel allows 1,026
 # What a break costs, in pages of wasted paper
 CUTS_MATRIX, PARTS_LABELS, SPLITS_SECTION = 100, 10, 0.25
@@ -37,12 +37,21 @@ def paginated(sheet: Worksheet, together: list[Rows], section_tops: list[int], r
     matrices = matrices[(matrices[:, 0] >= area.top) & (matrices[:, 1] <= last_row)]
     labelled = np.array(together, dtype=int).reshape(-1, 2)
     headings = ends[printing.headings[1]] - ends[printing.headings[0] - 1]
-    across, upright = (_room(paper, width) - headings for paper in (LANDSCAPE, PORTRAIT))
     heights = [ends[spans[:, 1]] - ends[spans[:, 0] - 1] for spans in (matrices, labelled)]
-    needs_height = any(((across < each) & (each <= upright)).any() for each in heights)
-    is_long = ends[last_row] - ends[area.top - 1] > across
-    portrait = bool(is_long and not printing.excerpt and (width <= NARROW or needs_height))
-    room = upright if portrait else across
+    length = ends[last_row] - ends[area.top - 1]
+    room, portrait = _room(LANDSCAPE, width) - headings, False
+    if length > room and not printing.excerpt:
+        most = _room(PORTRAIT, width if printing.area else max(width, WIDEST)) - headings
+        tallest = max(each[each <= most].max(initial=0) for each in heights)
+        if portrait := bool(width <= NARROW or tallest > room):
+            room = _room(PORTRAIT, width) - headings
+        if portrait and not printing.area and length <= _room(PORTRAIT, NARROW):
+            return printing._replace(one_page=True, portrait=True)
+        if tallest > room:  # empty columns in the print area scale it down until the tallest matrix fits
+            room, printing = (
+                most,
+                printing._replace(area=Area(sheet.title, 1, 1, last_row, int(edges.searchsorted(WIDEST)))),
+            )
 
     cuts = np.zeros(len(ends))  # what a break after each row costs
     for spans, height, weight in zip((matrices, labelled), heights, (CUTS_MATRIX, PARTS_LABELS), strict=True):
@@ -89,7 +98,7 @@ def _room(paper: tuple[int, int], width: float) -> float:
 def _excerpt_columns(sheet: Worksheet, edges: Array, last_column: int) -> int:
     """As many as are legible, without cutting a matrix."""
     column = int(edges.searchsorted(EXCERPT_WIDTH))
-    if edges[last_column] <= WIDEST_EXCERPT:
+    if edges[last_column] <= WIDEST:
         return max(column, last_column)
     while cut := [
         c.left + c.values.shape[1] - 1 for c in sheet.cells if c.left <= column < c.left + c.values.shape[1] - 1
