@@ -64,7 +64,7 @@ with tempfile.TemporaryDirectory() as name:
     draw("chain-rule", example, 1, "I38")
     layers = [{"units": 4}, {"type": "residual", "layers": [{"type": "layer_norm"}, {"activation": "tanh"}]}, {}]
     spec = {"data": {"X": [[1, 2, 0], [2, -3, 2], [-1, -1, 3]], "Y": [1, 2, -3]}, "layers": layers}
-    draw("layers", xlnn.build(folder / "layers.xlsx", spec=spec).path, 0, "S52")
+    draw("layers", xlnn.build(folder / "layers.xlsx", spec=spec).path, 0, "S48")
     draw("iris", xlnn.build(folder / "iris.xlsx", template="iris").path, 0, "L25")
     draw("playground", xlnn.build(folder / "rings.xlsx", template="playground").path, 0, "Q26")
     student = xlnn.quiz(folder / "class", roster=["Student 1"], seed=3).files[0]

@@ -115,7 +115,8 @@ def test_no_page_break_cuts_a_matrix(options, most_pages, tmp_path, out, libreof
     book = opened(xlnn.build(out, **options).path)
     sheets = [sheet for sheet in book if sheet.sheet_state == "visible"]
     tables = [sheet for sheet in sheets if sheet.title in ("Data", "Predict")]
-    assert all(sheet.print_title_rows for sheet in sheets)
+    assert all(sheet.print_title_rows for sheet in tables)
+    assert all(sheet.oddHeader.left.text == "&A" for sheet in sheets)
     for title, rows, _ in (area(book, name) for name in book.defined_names):
         if book[title] in sheets and book[title] not in tables:
             assert not [one for one in book[title].row_breaks.brk if rows[0] - 1 <= one.id < rows[-1]], title

@@ -137,7 +137,9 @@ class Printing(NamedTuple):
 
     one_page: bool = False  # in height too
     area: Area | None = None  # if not everything
-    headings: tuple[int, int] = (1, 1)  # the first and last of the rows that are on every page
+    # The first and last of a table's rows that are on every page. Other sheets have only their name in the header,
+    # since LibreOffice 7.4 draws page edges in the wrong places across any sheet that repeats rows.
+    headings: tuple[int, int] | None = None
     breaks: tuple[int, ...] = ()  # the last row of each page
     portrait: bool = False
     excerpt: str = ""  # only the top prints, with this in its footer

@@ -127,13 +127,15 @@ def _set_up_printing(page: Any, printing: Printing) -> None:
     page.sheet_properties.pageSetUpPr.fitToPage, page.page_setup.fitToHeight = True, int(printing.one_page)
     page.page_setup.orientation = "portrait" if printing.portrait else "landscape"
     margins = page.page_margins
-    margins.left = margins.right = margins.top = 0.5
-    margins.bottom, margins.header, margins.footer = 0.6, 0.3, 0.3
+    margins.left = margins.right = 0.5
+    margins.top = margins.bottom = 0.55
+    margins.header = margins.footer = 0.3
     if page.sheet_state == "hidden":
         return
-    page.oddFooter.left.text, page.oddFooter.right.text = f"&A   {printing.excerpt}", "&P"
+    page.oddHeader.left.text, page.oddHeader.right.text = "&A", "&P"  # the sheet's name, and the page's number
+    page.oddFooter.left.text = printing.excerpt or None
     page.print_area = printing.area and printing.area.cells()
-    page.print_title_rows = "{}:{}".format(*printing.headings)
+    page.print_title_rows = printing.headings and "{}:{}".format(*printing.headings)
     page.row_breaks.brk = [Break(row) for row in printing.breaks]
 
 

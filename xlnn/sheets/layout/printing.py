@@ -36,7 +36,7 @@ def paginated(sheet: Worksheet, together: list[Rows], section_tops: list[int], r
     matrices = np.vstack([np.reshape(charts, (-1, 2)), *(_runs(cells.rows) for cells in sheet.cells)]).astype(int)
     matrices = matrices[(matrices[:, 0] >= area.top) & (matrices[:, 1] <= last_row)]
     labelled = np.array(together, dtype=int).reshape(-1, 2)
-    headings = ends[printing.headings[1]] - ends[printing.headings[0] - 1]
+    headings = ends[printing.headings[1]] - ends[printing.headings[0] - 1] if printing.headings else 0
     heights = [ends[spans[:, 1]] - ends[spans[:, 0] - 1] for spans in (matrices, labelled)]
     length = ends[last_row] - ends[area.top - 1]
     room, portrait = _room(LANDSCAPE, width) - headings, False
