@@ -4,6 +4,7 @@ import re
 import openpyxl
 import pytest
 from books import Results, cell, edit, patch, uncached
+from openpyxl.workbook.defined_name import DefinedName
 
 import xlnn
 from xlnn.cli import main
@@ -140,3 +141,12 @@ def test_other_files_are_named_as_such(out):
     newer = patch(out, out.with_name("newer.xlsx"), lambda _, xml: xml.replace(b'|{"format":2', b'|{"format":3'))
     with pytest.raises(xlnn.XlnnError, match="format 3, newer"):
         xlnn.check(newer)
+
+
+@pytest.mark.parametrize("name", ["alpha", "weight_decay"])
+def test_a_name_of_the_users_own_is_no_setting(name, out):
+    book = openpyxl.load_workbook(xlnn.build(out).path)
+    book.active["Z50"] = 0.5
+    book.defined_names[name] = DefinedName(name, attr_text="'Step 1'!$Z$50")
+    book.save(out)
+    assert xlnn.check(out).wrong == []

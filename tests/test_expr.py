@@ -4,8 +4,9 @@ import pytest
 from xlnn.expr.equation import equation
 from xlnn.expr.evaluate import Values
 from xlnn.expr.formula import LARGEST_PRODUCT, formula_columns
+from xlnn.expr.inlining import needing_cells
 from xlnn.expr.node import Block, Stack, lift, rewrite
-from xlnn.expr.primitives import square
+from xlnn.expr.primitives import larger, square, total
 from xlnn.expr.text import sentence
 from xlnn.language import Words
 from xlnn.sheets.layout.book import Book
@@ -92,3 +93,23 @@ def test_a_name_cannot_be_repeated_in_any_letter_case(second):
         book.hide(Block(name, lift(1)))
     with pytest.raises(ValueError, match="two blocks are named v_1"):
         book.render()
+
+
+@pytest.mark.parametrize(
+    "expr", [total(larger(A, 0)), A @ lift(np.full((2, 2), 0.5)), A[:, 0] * lift(np.array([[0.5], [1.5]]))]
+)
+def test_what_one_formula_cannot_say_is_refused(expr):
+    with pytest.raises(ValueError, match="needs cells of its own"):
+        list(formula_columns(expr, "array", by_name))
+
+
+def test_the_tile_follows_from_the_functions():
+    assert [column.shape for column in formula_columns(larger(A, 0) + B, "array", by_name)] == [(1, 1)] * 2
+    inner = Block("inner", larger(A, 0))
+    assert needing_cells([inner, Block("outer", inner + B)], ()) == [inner]
+
+
+def test_a_slice_is_a_rectangle():
+    assert WIDE[:, -1].start == (0, 3)
+    with pytest.raises(ValueError, match="no rectangle"):
+        WIDE[:, ::2]

@@ -39,7 +39,7 @@ def test_the_engine_the_reference_and_finite_differences_agree(seed, out):
             nudge = np.zeros(parameter.shape)
             nudge[index] = 1e-6
             up, down = (reference.loss(network, inputs | {name: inputs[name] + h}).item() for h in (nudge, -nudge))
-            close(live[parameter.companion("G")][index], (up - down) / 2e-6, 1e-5)
+            close(live[parameter.name_of("G")][index], (up - down) / 2e-6, 1e-5)
     assert live.ticks() == "✓"
     assert xlnn.check(out).wrong == []
 
@@ -81,7 +81,7 @@ def test_predict_goes_through_them(tmp_path, out):
     assert json.loads(p["layers"].item())[1]["layers"][0] == NORM
 
 
-@pytest.mark.parametrize("block", ["spread_2", "G_gain_2", "G_in_2", "K_r1", "G_in_r1", "shift_2_new"])
+@pytest.mark.parametrize("block", ["deviation_2", "G_gain_2", "G_in_2", "K_r1", "G_in_r1", "shift_2_new"])
 def test_an_overwritten_block_is_named(block, tmp_path, out):
     xlnn.build(out, spec={"data": DATA, "layers": BLOCK})
     wrong = overwrite(out, tmp_path / "wrong.xlsx", block, lambda value: value + 0.5)

@@ -43,7 +43,7 @@ def _far_fewer(own: Expr, solution: Expr, most: int) -> Expr:
 
 
 def _by_row(cells: Expr) -> Expr:
-    return row_sums(absolute(cells), cells)
+    return row_sums(absolute(cells))
 
 
 def _count(cells: Expr) -> Expr:

@@ -36,7 +36,7 @@ class ProblemMaker:
         self.step = solve(Scope(), network, self._draw(np.random.default_rng(0)))
         self.weight_gradients = [g for p, g in self.step.gradients.items() if network.parameters[p.name].is_weight]
         self.rules = {block: as_printed(block) for block in asked(self.step)}
-        # With a margin, so that no answer within the tolerance is a copy either
+        # At twice the tolerance, so that no answer that is accepted also counts as a copy of a given
         self.copies = {
             decimals: [shows_no_work(self.step, block, 2 * tolerance(decimals)) for block in self.rules]
             for decimals in (None, self.decimals)

@@ -1,5 +1,6 @@
 """An expression as a textbook writes it. Subscripts are marked _[…] and superscripts ^[…]."""
 
+from xlnn.expr.formula import arguments_in
 from xlnn.expr.node import Apply, Block, Constant, Expr, Part, Stack, operands
 from xlnn.expr.spelling import Spelled, fill
 
@@ -19,7 +20,11 @@ def _spell(expr: Expr) -> Spelled:
     if isinstance(expr, Constant):
         return Spelled(f"{expr.value.item():g}")
     if isinstance(expr, Apply):
-        return fill(expr.primitive.equation, map(_spell, expr.args))
+        if not (shown := expr.primitive.equation):
+            raise ValueError(f"{expr.primitive.formula or expr.primitive.cell} has no equation: wrap it in spelled()")
+        return fill(
+            shown, (_spell(arg) if i in arguments_in(shown) else Spelled("") for i, arg in enumerate(expr.args))
+        )
     if isinstance(expr, Stack):
         return Spelled("[" + (" | " if expr.axis else "; ").join(_spell(part).text for part in expr.args) + "]")
     assert isinstance(expr, Part)

@@ -60,7 +60,7 @@ def formula_columns(expr: Expr, tile: Tile, locate: Locate, top: int = 0, left: 
     if tile != "cell":
         printer = _Printer(locate)
         whole = printer.column(expr, Span(0, height), Span(0, width), top, left)
-        tile = max(tile, *printer.tiles, key=get_args(Tile).index)
+        tile = max([tile, *printer.tiles], key=get_args(Tile).index)
         if tile == "array":
             tall = max(1, LARGEST_PRODUCT // printer.widest_product) if printer.widest_product else height
             if height <= tall:
@@ -74,7 +74,11 @@ def formula_columns(expr: Expr, tile: Tile, locate: Locate, top: int = 0, left: 
     runs += [Span(height - rest, rest, True)] * bool(rest)
     for rows in runs:
         for column in range(0, width, wide):
-            yield _Printer(locate).column(expr, rows, Span(column, wide, tile == "cell"), top, left)
+            printer = _Printer(locate)
+            formulas = printer.column(expr, rows, Span(column, wide, tile == "cell"), top, left)
+            if printer.tiles:  # as in SUM(MAX(range,0)), where MAX would give one number
+                raise ValueError(f"a part of {formulas.pattern} needs cells of its own")
+            yield formulas
 
 
 def _rows_pick_columns(expr: Expr, locate: Locate) -> bool:
@@ -100,7 +104,7 @@ class _Printer:
         self.locate = locate
         self.numbers: list[Array | int] = []
         self.widest_product = 0
-        self.tiles: set[Tile] = {"array"}  # the largest that each part of the formula can fill
+        self.tiles: set[Tile] = set()  # the smaller ones that parts of the formula would need
 
     def column(self, expr: Expr, rows: Span, columns: Span, top: int, left: int) -> FormulaColumn:
         spelled = self.spell(expr, (rows, columns))
@@ -136,8 +140,10 @@ class _Printer:
     def call(self, expr: Apply, window: Window) -> Spelled:
         primitive, one_cell = expr.primitive, window[0].length == window[1].length == 1
         spelling = (primitive.cell if one_cell else None) or primitive.formula or str(primitive.cell)
-        if not one_cell:
-            self.tiles.add(primitive.largest_tile if primitive.formula else "cell")
+        if not primitive.formula and not one_cell:
+            self.tiles.add("cell")
+        elif primitive.one_row and window[0].length > 1:
+            self.tiles.add("row")
         if primitive is MATMUL:
             self.widest_product = max(self.widest_product, window[1].length)
         follows, shown = {"r": window[0], "c": window[1]}, set(arguments_in(spelling))
@@ -156,6 +162,8 @@ class _Printer:
             self.tiles.add("row" if columns.length == 1 else "cell")  # each formula holds one of its numbers
         cell = value[rows.start, columns.start]
         if isinstance(cell, np.ndarray):
+            if (cell % 1).any():  # a gap takes whole numbers only
+                raise ValueError("a constant matrix needs cells of its own")
             return Spelled(self.gap(cell.astype(int)))
         if isinstance(cell, str):
             pieces = [cell[i : i + LONGEST_STRING] for i in range(0, len(cell), LONGEST_STRING)] or [""]

@@ -15,7 +15,9 @@ def needing_cells(blocks: Iterable[Block], wanted: Container[Block]) -> list[Blo
     def terms(expr: Expr) -> int:
         if not isinstance(expr, Apply):
             return inline.get(expr, 1) if isinstance(expr, Block) else sum(map(terms, expr.args)) or 1
-        return 1 + sum(terms(expr.args[i]) for i in arguments_in(expr.primitive.formula or str(expr.primitive.cell)))
+        if not expr.primitive.formula:  # such as MAX, which works one cell at a time
+            return MOST_TERMS + 1
+        return 1 + sum(terms(expr.args[i]) for i in arguments_in(expr.primitive.formula))
 
     kept = []
     for block in blocks:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.expr.look import PLAIN, Look, Tile
+from xlnn.expr.look import PLAIN, Look
 
 Array = NDArray[Any]
 Shape = tuple[int, int]
@@ -35,7 +35,7 @@ class Primitive:
     cell: str | None = None  # the spelling for a single cell, where that differs
     numeric: bool = True  # False: text and blanks reach `compute` as they are
     logical: bool = False  # a sheet gives TRUE or FALSE, where NumPy gives 1 or 0
-    largest_tile: Tile = "array"  # that `formula` can fill
+    one_row: bool = False  # `formula` fills one row at a time
     printed: Callable[..., Expr] | None = None  # the equation as it stands, where the formula rearranges it
 
     def axes(self, argument: int) -> str:
@@ -72,10 +72,12 @@ class Expr:
 
     def __getitem__(self, index: tuple[int | slice, int | slice]) -> Expr:
         rows, columns = (
-            range(size)[part] if isinstance(part, slice) else range(part, part + 1)
+            range(size)[part if isinstance(part, slice) else slice(part, part + 1 or None)]
             for part, size in zip(index, self.shape, strict=True)
         )
         shape = (len(rows), len(columns))
+        if 0 in shape or (rows.step, columns.step) != (1, 1):
+            raise ValueError(f"{index} is no rectangle of a {self.shape} matrix")
         return self if shape == self.shape else Part(self, (rows.start, columns.start), shape)
 
     def __add__(self, other: Operand) -> Expr:

@@ -13,6 +13,7 @@ from xlnn.expr.evaluate import as_numbers, as_texts
 from xlnn.expr.node import Array, Constant, Expr, Operand, Primitive, comparison, lift
 
 LONGEST_LISTED_ONES = 64
+HIDDEN_SHEET = "xlnn"  # every workbook has it
 
 
 def _whole(compute: Callable[..., object]) -> Callable[..., Array]:
@@ -106,7 +107,7 @@ count_numbers = Primitive(_whole(lambda a: np.isfinite(a).sum()), "COUNT({0})", 
 count_filled = Primitive(_whole(lambda a: (1 - _blanks(a)).sum()), "COUNTA({0})", reach="**", numeric=False)
 count_rows = Primitive(_whole(len), "ROWS({0})", reach="**", numeric=False)
 count_columns = Primitive(_whole(lambda a: a.shape[1]), "COLUMNS({0})", reach="**", numeric=False)
-# Cut and paste takes a reference along with its cells. As built, two ranges that should line up do.
+# Whether two ranges no longer end level, as after cut and paste. As built they do, so NumPy always gives 0.
 end_in_other_rows = Primitive(
     _whole(lambda *_: 0), "MAX(ROW({0}))<>MAX(ROW({1}))", reach="**", numeric=False, logical=True
 )
@@ -131,7 +132,7 @@ _INDEX_ROW = Primitive(
     "INDEX({0},{1},0)",
     reach="*c r*",
     numeric=False,
-    largest_tile="row",
+    one_row=True,
 )
 _INDEX_IN_ROW = Primitive(
     lambda table, columns: _index(table, np.arange(1.0, len(table) + 1)[:, None], columns),
@@ -169,31 +170,27 @@ def counting(count: int, axis: int = 0) -> Expr:
     return Constant(np.arange(1.0, count + 1).reshape((1, -1) if axis else (-1, 1)))
 
 
-def row_sums(matrix: Expr, beside: Expr | None = None) -> Expr:
-    return _sums(matrix, beside or matrix, axis=1)
+def row_sums(matrix: Expr) -> Expr:
+    return _sums(matrix, axis=1)
 
 
-def column_sums(matrix: Expr, beside: Expr | None = None) -> Expr:
-    return _sums(matrix, beside or matrix, axis=0)
+def column_sums(matrix: Expr) -> Expr:
+    return _sums(matrix, axis=0)
 
 
-def _sums(matrix: Expr, beside: Expr, axis: int) -> Expr:
-    """SUM gives one number, so an array of sums is a product with ones.
-
-    Many ones are made from the row or column numbers of `beside`, which must be a block with cells and as long.
-    """
+def _sums(matrix: Expr, axis: int) -> Expr:
+    """SUM gives one number, so an array of sums is a product with ones."""
     count = matrix.shape[axis]
-    if count <= LONGEST_LISTED_ONES:
-        ones = "{{" + (";" if axis else ",").join("1" * count) + "}}"
-    else:
-        ones = f"TRANSPOSE({'COLUMN' if axis else 'ROW'}({{1}})^0)"
+    ones = "{{" + (";" if axis else ",").join("1" * count) + "}}"
+    if count > LONGEST_LISTED_ONES:  # made from row numbers, on the sheet where nobody inserts rows
+        ones = ("{}" if axis else "TRANSPOSE({})").format(f"ROW({HIDDEN_SHEET}!$A$1:$A${count})^0")
     return Primitive(
-        lambda a, _: np.add.reduce(a, axis=axis, keepdims=True),
+        lambda a: np.add.reduce(a, axis=axis, keepdims=True),
         f"MMULT({{0}},{ones})" if axis else f"MMULT({ones},{{0}})",
         "row sum({0})" if axis else "column sum({0})",
         "r*" if axis else "*c",
         cell="SUM({0})",
-    )(matrix, beside)
+    )(matrix)
 
 
 def choose(position: Expr, options: list[Operand]) -> Expr:

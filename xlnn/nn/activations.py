@@ -68,11 +68,11 @@ def _leaky(sums: Sums) -> Expr:
 
 def _softmax(sums: Sums) -> Expr:
     powers = exp(sums.z - sums.z_max)
-    return spelled(powers / row_sums(powers, sums.z), "softmax({1})", sums.z)
+    return spelled(powers / row_sums(powers), "softmax({1})", sums.z)
 
 
 def log_softmax(sums: Sums) -> Expr:
-    return spelled(sums.z - sums.z_max - log(row_sums(exp(sums.z - sums.z_max), sums.z)), "ln softmax({1})", sums.z)
+    return spelled(sums.z - sums.z_max - log(row_sums(exp(sums.z - sums.z_max))), "ln softmax({1})", sums.z)
 
 
 ACTIVATIONS = {

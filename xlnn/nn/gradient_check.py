@@ -34,7 +34,7 @@ def gradient_check(step: Step) -> GradientCheck:
     scope, record = Scope("probe"), step.record
     directions, first = {}, 1
     for block in step.gradients:
-        symbol, look = step.network.parameters[block.name].companion_symbol("D"), Look("constant", axes=block.look.axes)
+        symbol, look = step.network.parameters[block.name].symbol_of("D"), Look("constant", axes=block.look.axes)
         entries = lift(_direction(first, block.size).reshape(block.shape))
         directions[block] = scope.add(f"along_{block.name}", entries, symbol, look)
         first += block.size
@@ -55,8 +55,9 @@ def gradient_check(step: Step) -> GradientCheck:
     terms = [step.gradients[block] * along for block, along in directions.items()]
     measured = scope.add("measured", (loss_above - loss_below) / (2 * h), "", Look("forward", "check.measured"))
     claimed = scope.add("claimed", added([total(term) for term in terms]), "", Look("backward", "check.claimed"))
-    delta = record.deltas[record.last.z]
-    noise = ROUNDING * (1 + absolute(loss_above) + total(absolute(above.last.z) * (absolute(delta) + _logits(step))))
+    # Cross-entropy is a difference of numbers the size of Z, however small it comes out.
+    delta, cancels = record.deltas[record.last.z], float(step.network.loss == "cross_entropy")
+    noise = ROUNDING * (1 + absolute(loss_above) + total(absolute(above.last.z) * (absolute(delta) + cancels)))
     allowed = RELATIVE_ERROR * added([total(absolute(term)) for term in terms]) + noise / h
     tolerance = scope.add("tolerance", allowed, "", Look(caption="check.tolerance", unrounded=True))
     flips = [
@@ -65,11 +66,6 @@ def gradient_check(step: Step) -> GradientCheck:
     nudged, agrees = [above.scope.blocks, below.scope.blocks], absolute(measured - claimed) <= tolerance
     results = [h, measured, claimed, tolerance]
     return GradientCheck([*directions.values()], nudged, results, agrees, added(flips) > 0, h < SMALLEST_SOUND_NUDGE)
-
-
-def _logits(step: Step) -> float:
-    """Cross-entropy is a difference of numbers the size of Z, however small it comes out."""
-    return float(step.network.loss == "cross_entropy")
 
 
 def _direction(first: int, count: int) -> np.ndarray:

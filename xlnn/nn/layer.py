@@ -25,7 +25,7 @@ class Parameter:
     shape: Shape
     caption: str  # the key of its text. With "_new" added, that of its update
     start: float | Callable[[np.random.Generator], Array]  # if the file does not give it
-    is_weight: bool = False  # it has a row for each input, and decays. Any other is one row, written as a flat list
+    is_weight: bool = False  # it has a row for each input, and decays. Any other of one row is written as a flat list
     trained: bool = True
     label: str = ""  # its layer's, which the network fills in
 
@@ -33,14 +33,14 @@ class Parameter:
     def name(self) -> str:
         return f"{self.key}_{self.label}"
 
-    def companion_key(self, letter: str) -> str:
-        """Of its gradient or an optimizer's state: G goes with W, and G_b with b."""
+    def key_of(self, letter: str) -> str:
+        """Of its gradient or an optimizer's state, by their letter: G goes with W, and G_b with b."""
         return letter if self.key == "W" else f"{letter}_{self.key}"
 
-    def companion(self, letter: str) -> str:
-        return f"{self.companion_key(letter)}_{self.label}"
+    def name_of(self, letter: str) -> str:
+        return f"{self.key_of(letter)}_{self.label}"
 
-    def companion_symbol(self, letter: str) -> str:
+    def symbol_of(self, letter: str) -> str:
         return f"{letter}_[{'' if self.key == 'W' else self.key.replace('_', '')}{self.label}]"
 
 

@@ -16,13 +16,13 @@ class Loss:
     needs: tuple[str, ...] = ()  # the output activations that it works with, if not all
 
 
-def _squared_error_gradient(last: LayerOutput, y: Expr, one_hot: bool) -> Expr:
-    error = last.k - y
+def _at_the_sums(last: LayerOutput, grad: Expr) -> Expr:
+    """From ∂J/∂O to ∂J/∂Z, through the output's activation."""
     if last.k is last.z:
-        return error
+        return grad
     if last.stage.activation.slope:
-        return error * last.tape.slope(last)
-    return last.k * (error - row_sums(error * last.k, last.z))
+        return grad * last.tape.slope(last)
+    return last.k * (grad - row_sums(grad * last.k))
 
 
 def _cross_entropy(last: LayerOutput, y: Expr) -> Expr:
@@ -50,6 +50,6 @@ def _cross_entropy_gradient(last: LayerOutput, y: Expr, one_hot: bool) -> Expr:
 
 
 LOSSES = {
-    "squared_error": Loss(lambda last, y: half_squares(last.k - y), _squared_error_gradient),
+    "squared_error": Loss(lambda last, y: half_squares(last.k - y), lambda last, y, _: _at_the_sums(last, last.k - y)),
     "cross_entropy": Loss(_cross_entropy, _cross_entropy_gradient, needs=("softmax", "sigmoid")),
 }

@@ -36,9 +36,9 @@ class Network:
 
     @property
     def shape(self) -> str:
-        """Such as "4-8-3". A layer without weights, such as a norm, adds no number."""
-        weighted = [prod(stage.outputs) for stage in self.all_stages if stage.has_weights]
-        return "-".join(map(str, [self.widths[0], *(weighted or self.widths[-1:])]))
+        """Such as "4-8-3". A layer that keeps its columns, such as a norm, adds no number."""
+        new = [prod(stage.outputs) for stage in self.all_stages if not stage.keeps_columns]
+        return "-".join(map(str, [self.widths[0], *(new or self.widths[-1:])]))
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
@@ -48,7 +48,7 @@ class Network:
     def states(self) -> dict[str, tuple[str, Parameter]]:
         """The optimizer's matrices by name, each with its letter and its parameter."""
         letters, trained = OPTIMIZERS[self.optimizer].state, [p for p in self.parameters.values() if p.trained]
-        return {parameter.companion(letter): (letter, parameter) for letter in letters for parameter in trained}
+        return {parameter.name_of(letter): (letter, parameter) for letter in letters for parameter in trained}
 
     @property
     def matrix_shapes(self) -> dict[str, Shape]:

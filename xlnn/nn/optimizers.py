@@ -26,15 +26,11 @@ SETTINGS = {
 class Optimizer:
     """new weights = weights − η · direction"""
 
-    direction: Callable[[Blocks], Expr]  # from the gradient "g", the new state, the settings and `shared`
-    state: dict[str, Callable[[Blocks], Expr]] = field(default_factory=dict)  # each one's next value
+    direction: Callable[[Blocks], Expr]  # from the gradient "g", the settings, `shared`, and states: "v" and "old_v"
+    state: dict[str, Callable[[Blocks], Expr]] = field(default_factory=dict)  # each one's next value, in order
     constants: dict[str, float] = field(default_factory=dict)
     shared: dict[str, tuple[str, Callable[[Blocks], Expr]]] = field(default_factory=dict)  # scalars, with symbols
-
-    @property
-    def divides_by_size(self) -> bool:
-        """Whether it divides by a running size of the gradient, which magnifies the rounding in a tiny one."""
-        return "v" in self.state
+    divides_by_size: bool = False  # of the gradient, which magnifies the rounding in a tiny one
 
 
 def _normalised(s: Blocks) -> Expr:
@@ -44,11 +40,14 @@ def _normalised(s: Blocks) -> Expr:
 OPTIMIZERS = {
     "sgd": Optimizer(lambda s: s["g"]),
     "momentum": Optimizer(lambda s: s["m"], {"m": lambda s: s["momentum"] * s["m"] + s["g"]}, {"momentum": 0.9}),
-    "adagrad": Optimizer(_normalised, {"v": lambda s: s["v"] + square(s["g"])}, {"epsilon": 1e-10}),
+    "adagrad": Optimizer(
+        _normalised, {"v": lambda s: s["v"] + square(s["g"])}, {"epsilon": 1e-10}, divides_by_size=True
+    ),
     "rmsprop": Optimizer(
         _normalised,
         {"v": lambda s: s["alpha"] * s["v"] + (1 - s["alpha"]) * square(s["g"])},
         {"alpha": 0.99, "epsilon": 1e-8},
+        divides_by_size=True,
     ),
     "adam": Optimizer(
         lambda s: s["m"] / s["m_scale"] / (sqrt(s["v"] / s["v_scale"]) + s["epsilon"]),
@@ -61,5 +60,6 @@ OPTIMIZERS = {
             "m_scale": ("c_[m]", lambda s: 1 - power(s["beta_1"], s["step_number"])),
             "v_scale": ("c_[v]", lambda s: 1 - power(s["beta_2"], s["step_number"])),
         },
+        divides_by_size=True,
     ),
 }

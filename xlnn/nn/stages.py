@@ -38,13 +38,13 @@ class Stage:
         return [replace(parameter, label=self.label) for parameter in self.layer.parameters(self.inputs)]
 
     @property
-    def has_weights(self) -> bool:
-        return any(parameter.is_weight for parameter in self.parameters)
+    def keeps_columns(self) -> bool:
+        """Whether each column of its output stands for the same thing as in its input, as in a norm."""
+        return self.outputs == self.inputs and not any(parameter.is_weight for parameter in self.parameters)
 
     @cached_property
     def output_labels(self) -> str:
-        """A layer without weights leaves each column what it was."""
-        if self.is_output or not self.has_weights:
+        if self.is_output or self.keeps_columns:
             return OUTPUTS if self.is_output else self.input_labels
         return "h_[{}]" if self.is_only_hidden else f"h_[{self.label},{{}}]"
 

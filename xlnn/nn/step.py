@@ -105,7 +105,7 @@ def _declare_inputs(scope: Scope, network: Network, source: Source) -> dict[str,
             given[name] = _declare(scope, name, source, symbol, look)
     for name, (letter, parameter) in network.states.items():
         look = Look("given", f"step.{letter}", given[parameter.name].look.axes)
-        given[name] = _declare(scope, name, source, parameter.companion_symbol(letter), look)
+        given[name] = _declare(scope, name, source, parameter.symbol_of(letter), look)
     return given
 
 
@@ -125,7 +125,7 @@ def _update(record: PassRecord, gradients: dict[Block, Block]) -> dict[Block, Bl
         if gradient := gradients.get(given[name]):
             known = {**given, **shared, "g": gradient}
             for letter, rule in optimizer.state.items():
-                old = given[parameter.companion(letter)]
+                old = known[f"old_{letter}"] = given[parameter.name_of(letter)]
                 known[letter] = renew(old, rule({**known, letter: old}), old.look.caption)
             renew(given[name], given[name] - given["lr"] * optimizer.direction(known), f"{parameter.caption}_new")
     record.kept.update(shared.values(), updates.values())

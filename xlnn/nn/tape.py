@@ -163,8 +163,9 @@ class Tape:
             zero_is_off=activation.switches_off,
             unrounded=activation.kinked,
         )
-        if out.k in operands(slope.expr):  # as in K(1 − K): with cells for K, nothing needs Z again
-            record.kept ^= {out.z, out.k}
+        if out.k in operands(slope.expr):  # as in K(1 − K), so Training stores K in place of Z
+            record.kept.discard(out.z)
+            record.kept.add(out.k)
         return slope
 
     def delta(self, out: LayerOutput, name: str, expr: Expr, symbol: str) -> Block:
@@ -179,7 +180,7 @@ class Tape:
         parameter, block = next(p for p in self.stage.parameters if p.key == key), self.parameters[key]
         if parameter.is_weight and (decay := self.record.given.get("weight_decay")):
             expr = expr + decay * block
-        name, symbol = parameter.companion("G"), parameter.companion_symbol("G")
+        name, symbol = parameter.name_of("G"), parameter.symbol_of("G")
         look = {"gradient_of": block.symbol, "axes": block.look.axes, "tile": tile}
         self.record.gradients[block] = self.add(name, expr, symbol, False, **look)
 

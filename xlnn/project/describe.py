@@ -49,10 +49,12 @@ def with_numbers(network: Network, numbers: Mapping[str, Array]) -> list[Layer]:
     fields: dict[str, dict[str, Any]] = {stage.label: {"state": {}} for stage in network.all_stages}
     for name, parameter in network.parameters.items():
         rows = numbers[name].tolist() if numbers else None
-        fields[parameter.label][parameter.key] = rows if parameter.is_weight else rows and rows[0]
+        fields[parameter.label][parameter.key] = (
+            rows[0] if rows and len(rows) == 1 and not parameter.is_weight else rows
+        )
     for name, (letter, parameter) in network.states.items():
         if name in numbers:
-            fields[parameter.label]["state"][parameter.companion_key(letter)] = numbers[name].tolist()
+            fields[parameter.label]["state"][parameter.key_of(letter)] = numbers[name].tolist()
     in_order = iter(fields.values())
     return map_layers(network.layers, lambda layer: msgspec.structs.replace(layer, **next(in_order)))
 

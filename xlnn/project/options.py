@@ -34,18 +34,8 @@ from xlnn.resources import template_path
 _TRAINING = ("loss", "reduction", "optimizer", "lr", "weight_decay", "batch_size", "seed", "live_cells")
 _DATA = ("target", "features", "task", "sheet", "test_fraction")
 _OF_ONE_FILE = ("encoding", "decimal")  # so they do not carry over to another table
-_FIXED_BY_A_WORKBOOK = (
-    "data",
-    "X",
-    "Y",
-    *_DATA,
-    *_OF_ONE_FILE,
-    "hidden",
-    "activation",
-    "output_activation",
-    "bias",
-    "seed",
-)
+_NETWORK = ("hidden", "activation", "output_activation", "bias", "seed")
+_FIXED_BY_A_WORKBOOK = ("data", "X", "Y", *_DATA, *_OF_ONE_FILE, *_NETWORK)
 
 
 class Options(Record):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from xlnn.reference.layer_rules import Array, Backward, Observer, Walk, log_softmax
+from xlnn.reference.layer_rules import Array, Backward, Observer, Walk, log_softmax, suffix_of
 
 Named = Mapping[str, Array]
 
@@ -35,6 +35,7 @@ def _loss(walk: Walk) -> tuple[Array, Array, Backward]:
     net, given = walk.network, walk.given
     output, backward = walk.through(net.layers, given["X"], to_the_end=True)
     y, z = given["Y"], walk.sums
+    assert net.loss in ("squared_error", "cross_entropy")
     if net.loss == "squared_error":
         each = (output - y) ** 2 / 2
     elif _ends_in_softmax(net):
@@ -75,7 +76,7 @@ def _update(optimizer: str, given: Named, gradients: Named, observe: Observer) -
         m_scale = observe("m_scale", 1 - given["beta_1"] ** given["step_number"])
         v_scale = observe("v_scale", 1 - given["beta_2"] ** given["step_number"])
     for name, g in gradients.items():
-        m, v = (f"{letter}_{name.removeprefix('W_')}" for letter in "mv")
+        m, v = (f"{letter}_{suffix_of(name)}" for letter in "mv")
         if optimizer == "sgd":
             move = g
         elif optimizer == "momentum":

@@ -1,4 +1,7 @@
-"""A function for each type of layer, under that name. It returns the output, and the rule for the way back."""
+"""A function for each type of layer, under that name. It returns the output, and the rule for the way back.
+
+Its `label` is the layer's number, as in W_2. Its `tag` is the same, or "out" in the last layer, as in Z_out.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -39,6 +42,11 @@ ACTIVATIONS: dict[str, tuple[Callable[..., Array], Callable[..., Array] | None]]
 }
 
 
+def suffix_of(parameter: str) -> str:
+    """What follows the letter of its gradient or its state: G_1 goes with W_1, and G_b_1 with b_1."""
+    return parameter.removeprefix("W_") if parameter.count("_") == 1 else parameter
+
+
 @dataclass
 class Walk:
     """One way through the layers, and what it gathers."""
@@ -57,8 +65,8 @@ class Walk:
         rules = []
         for position, layer in enumerate(layers, 1):
             label = f"r{next(self.holders)}" if layer.inner else str(next(self.numbers))
-            name = "out" if to_the_end and position == len(layers) else label
-            x, rule = globals()[layer.type](layer, x, self, label, name)
+            tag = "out" if to_the_end and position == len(layers) else label
+            x, rule = globals()[layer.type](layer, x, self, label, tag)
             rules.append(rule)
 
         def backward(grad: Array) -> Array:
@@ -68,79 +76,78 @@ class Walk:
 
         return x, backward
 
-    def output(self, k: Array, name: str) -> tuple[Array, Backward]:
-        """For a layer with no activation. `name` is its label, or "out" for the last."""
-        self.sums, self.output_slope = self.observe("Output" if name == "out" else f"K_{name}", k), lambda: np.ones(1)
-        return self.sums, lambda grad: grad if name == "out" else self.observe(f"G_K_{name}", grad)
+    def output(self, k: Array, tag: str) -> tuple[Array, Backward]:
+        """For a layer with no activation."""
+        self.sums, self.output_slope = self.observe("Output" if tag == "out" else f"K_{tag}", k), lambda: np.ones(1)
+        return self.sums, lambda grad: grad if tag == "out" else self.observe(f"G_K_{tag}", grad)
 
-    def activate(self, layer: Any, z: Array, name: str) -> tuple[Array, Backward]:
+    def activate(self, layer: Any, z: Array, tag: str) -> tuple[Array, Backward]:
         """The last layer's rule is handed ∂J/∂Z, as the loss has been through its activation already."""
-        if name == "out" and layer.activation == "linear":
-            return self.output(z, name)
+        if tag == "out" and layer.activation == "linear":
+            return self.output(z, tag)
         value, derivative = ACTIVATIONS[layer.activation]
-        z = self.observe(f"Z_{name}", z, has_kink=True)
+        leak = getattr(layer, "negative_slope", 0.01)
+        z = self.observe(f"Z_{tag}", z, has_kink=True)
         if not derivative:
             self.observe("Z_max", z.max(axis=-1, keepdims=True))
-        k = self.observe("Output" if name == "out" else f"K_{name}", value(z, layer.negative_slope))
+        k = self.observe("Output" if tag == "out" else f"K_{tag}", value(z, leak))
 
         def slope() -> Array:
             assert derivative
-            slopes = derivative(z, k, layer.negative_slope, self.network.relu_slope_at_zero)
-            return self.observe(f"sigma_prime_{name}", slopes)
+            slopes = derivative(z, k, leak, self.network.relu_slope_at_zero)
+            return self.observe(f"sigma_prime_{tag}", slopes)
 
         self.sums, self.output_slope = z, slope
-        return k, lambda grad: grad if name == "out" else self.observe(f"G_temp_{name}", grad * slope())
+        return k, lambda grad: grad if tag == "out" else self.observe(f"G_temp_{tag}", grad * slope())
 
     def gradient(self, name: str, value: Array) -> None:
-        self.gradients[name] = self.observe(f"G_{name.removeprefix('W_')}", value)
+        self.gradients[name] = self.observe(f"G_{suffix_of(name)}", value)
 
 
 def _column_sums(matrix: Array) -> Array:
     return matrix.sum(axis=-2, keepdims=True)
 
 
-def dense(layer: Any, x: Array, walk: Walk, n: str, name: str) -> tuple[Array, Backward]:
-    w = walk.given[f"W_{n}"]
+def dense(layer: Any, x: Array, walk: Walk, label: str, tag: str) -> tuple[Array, Backward]:
+    w = walk.given[f"W_{label}"]
     walk.weights.append(w)
-    k, to_sums = walk.activate(layer, x @ w + walk.given.get(f"b_{n}", 0), name)
+    k, to_sums = walk.activate(layer, x @ w + walk.given.get(f"b_{label}", 0), tag)
 
     def backward(grad: Array) -> Array:
         delta = to_sums(grad)
-        walk.gradient(f"W_{n}", x.swapaxes(-1, -2) @ delta + walk.given.get("weight_decay", 0) * w)
+        walk.gradient(f"W_{label}", x.swapaxes(-1, -2) @ delta + walk.given.get("weight_decay", 0) * w)
         if layer.bias == "trained":
-            walk.gradient(f"b_{n}", _column_sums(delta))
+            walk.gradient(f"b_{label}", _column_sums(delta))
         return delta @ w.swapaxes(-1, -2)
 
     return k, backward
 
 
-def layer_norm(layer: Any, x: Array, walk: Walk, n: str, name: str) -> tuple[Array, Backward]:
-    gain, observe = walk.given[f"gain_{n}"], walk.observe
-    mean = observe(f"mean_{n}", x.mean(axis=-1, keepdims=True))
-    spread = observe(f"spread_{n}", np.sqrt(((x - mean) ** 2).mean(axis=-1, keepdims=True) + layer.epsilon))
-    normed = observe(f"normed_{n}", (x - mean) / spread)
-    k, observed = walk.output(normed * gain + walk.given[f"shift_{n}"], name)
+def layer_norm(layer: Any, x: Array, walk: Walk, label: str, tag: str) -> tuple[Array, Backward]:
+    gain, observe = walk.given[f"gain_{label}"], walk.observe
+    mean = observe(f"mean_{label}", x.mean(axis=-1, keepdims=True))
+    deviation = observe(f"deviation_{label}", np.sqrt(((x - mean) ** 2).mean(axis=-1, keepdims=True) + layer.epsilon))
+    normed = observe(f"normed_{label}", (x - mean) / deviation)
+    k, observed = walk.output(normed * gain + walk.given[f"shift_{label}"], tag)
 
     def backward(grad: Array) -> Array:
         grad = observed(grad)
-        walk.gradient(f"gain_{n}", _column_sums(grad * normed))
-        walk.gradient(f"shift_{n}", _column_sums(grad))
-        by_normed = observe(f"G_normed_{n}", grad * gain)
-        by_spread = -(by_normed * normed).sum(axis=-1, keepdims=True) / spread
-        by_mean = -by_normed.sum(axis=-1, keepdims=True) / spread
-        return observe(f"G_in_{n}", by_normed / spread + (by_mean + by_spread * normed) / x.shape[-1])
+        walk.gradient(f"gain_{label}", _column_sums(grad * normed))
+        walk.gradient(f"shift_{label}", _column_sums(grad))
+        by_normed = observe(f"G_normed_{label}", grad * gain)
+        by_deviation = -(by_normed * normed).sum(axis=-1, keepdims=True) / deviation
+        by_mean = -by_normed.sum(axis=-1, keepdims=True) / deviation
+        return observe(f"G_in_{label}", by_normed / deviation + (by_mean + by_deviation * normed) / x.shape[-1])
 
     return k, backward
 
 
-def residual(layer: Any, x: Array, walk: Walk, n: str, name: str) -> tuple[Array, Backward]:
+def residual(layer: Any, x: Array, walk: Walk, label: str, tag: str) -> tuple[Array, Backward]:
     change, through_layers = walk.through(layer.layers, x)
-    k, to_sum = (
-        walk.output(x + change, name) if layer.activation == "linear" else walk.activate(layer, x + change, name)
-    )
+    k, to_sum = walk.output(x + change, tag) if layer.activation == "linear" else walk.activate(layer, x + change, tag)
 
     def backward(grad: Array) -> Array:
         grad = to_sum(grad)
-        return walk.observe(f"G_in_{n}", grad + through_layers(grad))
+        return walk.observe(f"G_in_{label}", grad + through_layers(grad))
 
     return k, backward

@@ -26,6 +26,7 @@ class SavedProject:
     def __init__(self, stored: SavedWorkbook, cells: CellReader) -> None:
         self.stored, self.cells = stored, cells
         self.spec = spec = validated(stored.description.get("network", {}), Spec, f"The description in {stored.path}")
+        self._has_decay = stored.kind == "training" or bool(spec.training.weight_decay)
         for side, columns in (("input", spec.data.inputs), ("target", spec.data.targets)):
             self._read_categories(side, columns)
             self._read_scaling(side, columns)
@@ -55,7 +56,7 @@ class SavedProject:
         return spec
 
     def _resolved(self, spec: Spec) -> Project:
-        return resolve(spec, cast(Kind, self.stored.kind), keep_decay="weight_decay" in self.stored.names)
+        return resolve(spec, cast(Kind, self.stored.kind), keep_decay=self._has_decay)
 
     def _read_network(self, inputs: int) -> None:
         stored, spec = self.stored, self.spec
@@ -69,8 +70,10 @@ class SavedProject:
         spec.layers = with_numbers(
             network, {name: np.array(stored.numbers(name, shape, self.cells), float) for name, shape in shapes.items()}
         )
-        for name in SETTINGS.keys() & stored.names.keys() - {"step_number"}:
-            setattr(spec.training, name, stored.numbers(name, (1, 1), self.cells)[0][0])
+        # The description says which settings there are, since the user may have a name such as alpha of their own.
+        for name in SETTINGS.keys() & stored.names.keys():
+            if self._has_decay if name == "weight_decay" else getattr(spec.training, name, None) is not None:
+                setattr(spec.training, name, stored.numbers(name, (1, 1), self.cells)[0][0])
 
     def _read_categories(self, side: str, columns: list[ColumnSpec]) -> None:
         """They may have been renamed."""

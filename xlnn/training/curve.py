@@ -31,7 +31,7 @@ def curve_rows(project: Project) -> dict[str, Array]:
     network = project.network
     one_row = {"X": np.zeros((1, network.widths[0])), "Y": np.zeros((1, network.widths[-1]))}
     share = min(1, CURVE_UNITS / sum(block.size for block in _constant_pass(network, network.start | one_row)[1]))
-    return {use: spread(rows, ceil(share * CURVE_ROWS[use])) for use, rows in project.data.uses.items()}
+    return {use: evenly_spaced(rows, ceil(share * CURVE_ROWS[use])) for use, rows in project.data.uses.items()}
 
 
 def curve_losses(project: Project, x: Array, y: Array, states: Iterable[Mapping[str, Array]]) -> list[list[float]]:
@@ -48,7 +48,7 @@ def _constant_pass(network: Network, numbers: Mapping[str, Array]) -> tuple[Bloc
     )
 
 
-def spread(items: Array, most: int) -> Array:
+def evenly_spaced(items: Array, most: int) -> Array:
     """At most so many of the items, evenly spaced, with the first and the last."""
     return items[np.linspace(0, len(items) - 1, min(len(items), most)).round().astype(int)]
 

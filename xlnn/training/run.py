@@ -16,7 +16,7 @@ from xlnn.nn.scope import Scope
 from xlnn.nn.step import Source, training_step
 from xlnn.progress import progress
 from xlnn.project import Project
-from xlnn.training.curve import CURVE_INTERVALS, checkpoints, curve_losses, spread
+from xlnn.training.curve import CURVE_INTERVALS, checkpoints, curve_losses, evenly_spaced
 from xlnn.training.encoded import EncodedData
 from xlnn.xlsx.extent import Tiers
 from xlnn.xlsx.values import MAX_SHEET_AREA
@@ -128,7 +128,7 @@ def moved_on(project: Project, steps: int, states: list[dict[str, Array]], x: Ar
         steps=schedule.steps - steps,
         steps_done=schedule.steps_done + steps,
         next_row=(schedule.next_row + project.batch_start(steps)) % len(project.data.train),
-        earlier_losses=spread(np.array([*schedule.earlier_losses, *losses]), CURVE_INTERVALS).tolist(),
+        earlier_losses=evenly_spaced(np.array([*schedule.earlier_losses, *losses]), CURVE_INTERVALS).tolist(),
     )
     return replace(project, network=replace(project.network, start=states[-1]), schedule=schedule)
 

@@ -26,13 +26,13 @@ Named = dict[str, Array]
 class History:
     """The training as the workbook has it."""
 
-    history: Named  # each weight and state after 0, 1, 2, … live steps
+    states: Named  # each weight and state after 0, 1, 2, … live steps
     x: Array
     y: Array
     scalings: dict[str, Named]
 
     def state(self, project: Project, steps: int | Array) -> Named:
-        return project.network.start | {name: values[steps] for name, values in self.history.items()}
+        return project.network.start | {name: values[steps] for name, values in self.states.items()}
 
 
 @dataclass

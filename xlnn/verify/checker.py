@@ -60,7 +60,7 @@ class CellChecker:
 
     def pass_over_readers(self, key: str) -> None:
         """Nothing is expected of the blocks that follow from this one."""
-        self._passed_over = {self.finder.blocks[key]}
+        self._passed_over.add(self.finder.blocks[key])
         for node in in_order(self.finder.blocks.values()):
             if not self._passed_over.isdisjoint(node.args):
                 self._passed_over.add(node)

@@ -25,7 +25,7 @@ class Trained:
     def __init__(self, stored: SavedWorkbook, cells: CellReader, engine: str = "", untouched: bool = False) -> None:
         self.saved = saved = SavedProject(stored, cells)
         self._run = None
-        if untouched or not saved.rows or saved.rows.damage:  # there is nothing to doubt, or nothing to go by
+        if untouched or not saved.rows or saved.rows.damage:  # unedited, only predicts, or has lost rows
             return
         self._project = saved.as_trained()
         checker = CellChecker(BlockFinder(stored, self._project), cells, engine)
@@ -45,7 +45,7 @@ class Trained:
             project = self.saved.as_trained()
             return advance(project, project.schedule.steps) if self.saved.rows else project
         project, run, steps = self._project, self._run, self._project.schedule.steps
-        require_finite(project, [values[1:] for values in run.history.values()], project.schedule.steps_done + 1)
+        require_finite(project, [values[1:] for values in run.states.values()], project.schedule.steps_done + 1)
         if run.scalings:
             inputs = with_scaling(project.data.inputs, **run.scalings["input"])
             targets = with_scaling(project.data.targets, **run.scalings["target"])

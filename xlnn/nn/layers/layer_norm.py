@@ -24,25 +24,26 @@ class LayerNorm(Layer, frozen=True, tag="layer_norm"):
 
     def forward(self, x: Block, tape: Tape) -> tuple[Block, Backward]:
         gain, shift, n = tape.parameters["gain"], tape.parameters["shift"], x.shape[1]
-        mean = tape.show("mean", row_sums(x, gain) / n, "μ", keep=True, caption="layers.mean")
-        squares = row_sums(square(x - mean), gain)
-        spread = tape.show("spread", sqrt(squares / n + self.epsilon), "s", keep=True, caption="layers.spread")
-        normed = tape.show("normed", (x - mean) / spread, "N", keep=True, caption="layers.normed")
+        mean = tape.show("mean", row_sums(x) / n, "μ", keep=True, caption="layers.mean")
+        squares = row_sums(square(x - mean))
+        deviation = tape.show("deviation", sqrt(squares / n + self.epsilon), "s", keep=True, caption="layers.deviation")
+        normed = tape.show("normed", (x - mean) / deviation, "N", keep=True, caption="layers.normed")
         out, named = tape.output(normed * gain + shift, "layers.rescaled")
-        tape.magnifies(gain / square(spread))  # squared, since a row that is nearly constant here often is again later
-        tape.mistake(spread, "layers.mistake_root", squares / n)
-        tape.mistake(spread, "layers.mistake_count", sqrt(squares / max(n - 1, 1) + self.epsilon))
+        # Dividing by a small s magnifies a nudge. It is squared because a later norm often does so again.
+        tape.magnifies(gain / square(deviation))
+        tape.mistake(deviation, "layers.mistake_root", squares / n)
+        tape.mistake(deviation, "layers.mistake_count", sqrt(squares / max(n - 1, 1) + self.epsilon))
         tape.mistake(out.k, "layers.mistake_shift", replaced(out.k.expr, shift, 0))
 
         def backward(grad: Expr) -> Expr:
             g_out = named(grad)
-            tape.gradient("gain", column_sums(g_out * normed, normed))
+            tape.gradient("gain", column_sums(g_out * normed))
             tape.gradient("shift", column_sums(g_out))
             g_normed = tape.show("G_normed", g_out * gain, "G_[N]", gradient_of=normed.symbol)
             # Each input also moves its row's μ and s, which gives the two terms that are taken away.
-            through_both = g_normed - row_sums(g_normed, gain) / n - normed * row_sums(g_normed * normed, gain) / n
-            g_in = tape.show("G_in", through_both / spread, "G_[in]", caption="layers.to_input")
-            tape.mistake(g_in, "layers.mistake_fixed", g_normed / spread)
+            through_both = g_normed - row_sums(g_normed) / n - normed * row_sums(g_normed * normed) / n
+            g_in = tape.show("G_in", through_both / deviation, "G_[in]", caption="layers.to_input")
+            tape.mistake(g_in, "layers.mistake_fixed", g_normed / deviation)
             return g_in
 
         return out.k, backward

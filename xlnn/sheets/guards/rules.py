@@ -40,10 +40,10 @@ def _rule(book: Book, block: Block) -> Expr:
 def _pieces(cells: Expr, rule: Expr) -> Iterator[tuple[Expr, Expr]]:
     """Runs of rows that one formula may work out, each beside its rule."""
     if isinstance(rule, Stack):
-        top = 0
+        start = 0
         for part in rule.args:
-            yield from _pieces(cells[top : top + part.shape[0], :], part)
-            top += part.shape[0]
+            span = slice(start, start := start + part.shape[rule.axis])
+            yield from _pieces(cells[:, span] if rule.axis else cells[span, :], part)
     else:
         tall = max(1, LARGEST_PRODUCT // cells.shape[1])
         for top in range(0, cells.shape[0], tall):

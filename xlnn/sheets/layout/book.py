@@ -9,6 +9,7 @@ from xlnn.expr.evaluate import Values, as_text
 from xlnn.expr.formula import FormulaColumn, formula_columns
 from xlnn.expr.look import CONSTANT
 from xlnn.expr.node import Block, Expr, Part, Snapshot
+from xlnn.expr.primitives import HIDDEN_SHEET
 from xlnn.language import Words
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.sheet import Place, Sheet
@@ -33,7 +34,7 @@ class Book:
         self.aliases: dict[str, Block] = {}  # more public names for blocks
         self.axis_names: dict[str, Expr] = {}  # a row of the user's own names, for a pattern of labels such as x_[{}]
         self.unrepeatable: set[Block] = set()  # a check cannot work these out again from their operands' saved values
-        self.hidden_sheet = Sheet(self, "xlnn", hidden=True)
+        self.hidden_sheet = Sheet(self, HIDDEN_SHEET, hidden=True)
         self._printed: dict[Block, list[Formulas]] = {}
         self._name_widths: dict[str, float] = {}
         self._copies: dict[str, int] = {}

@@ -45,7 +45,7 @@ class Coverage:
 
 
 def show_check(sheet: Sheet, step: Step, digits: Digits, faults: list[Fault], coverage: Coverage) -> Expr:
-    """Lays out the sheet, and returns the verdict for the first sheet. `problems` come before any other."""
+    """Lays out the sheet, and returns the verdict for the first sheet. `faults` are told before any result."""
     book, words = sheet.book, sheet.book.words
     row = sheet.introduce(words("check.title"), words("check.about"))
     sheet.print_first_page_only()
@@ -53,32 +53,37 @@ def show_check(sheet: Sheet, step: Step, digits: Digits, faults: list[Fault], co
         sheet, row + 3 + bool(coverage.final_weights), digits._replace(column_width=max(digits.column_width, 11))
     )
     probe = gradient_check(step)
-    book.unrepeatable.add(probe.results[1])  # dividing by h magnifies the digits that a save cuts off
+    _, measured, *_ = probe.results
+    book.unrepeatable.add(measured)  # dividing by h magnifies the digits that a save cuts off
     headings = ["h", "(J^[+] − J^[−]) / 2h", "Σ G ∘ D", words("check.tolerance_title")]
     cards = [Card(block, Rich(heading)) for block, heading in zip(probe.results, headings, strict=True)]
     flow.section(words("check.slopes"), "backward", cards)
-    numpy = Comparison(flow, step, coverage)
+    comparison = Comparison(flow, step, coverage)
     _show_probe(flow, probe)
     flow.finish()
 
     doubts: dict[str, Operand] = {"kink": probe.crosses_kink, "too_steep": probe.too_steep, "wrong_gradient": 1}
-    edited = (numpy.edited, words("check.edited"))
+    edited = (comparison.edited, words("check.edited"))
     tests: dict[str, list[tuple[Expr, Operand]]] = {
         "gradient": [((1 - probe.agrees) * holds, words(f"check.{key}")) for key, holds in doubts.items()],
         "rules": [broken_rule(book, "rule", [*step.given.values(), *step.computed, *coverage.ruled]), *coverage.broken],
-        "numpy": [edited, (numpy.differs * numpy.at_kink, words("check.tie")), (numpy.differs, words("check.differs"))],
+        "numpy": [
+            edited,
+            (comparison.differs * comparison.at_kink, words("check.tie")),
+            (comparison.differs, words("check.differs")),
+        ],
     }
-    if numpy.ends_apart:
-        tests["end"] = [(numpy.edited, ""), (numpy.ends_apart, words("check.ends_apart"))]
+    if comparison.ends_apart:
+        tests["end"] = [(comparison.edited, ""), (comparison.ends_apart, words("check.ends_apart"))]
     lines = {}
     for i, (name, cases) in enumerate(tests.items()):
         passed = words(f"check.rules_{coverage.extent}" if name == "rules" else f"check.{name}_ok")
         status = if_error(first_case([*faults, *cases], passed), words("check.error"))
         lines[name] = show_status(sheet, f"check_{name}", row + i, status)
-    # A kink alone is the least of the warnings.
+    # The gradient's warning comes last, since crossing a kink is harmless.
     failing = [(starts_with(line, "✗"), line) for line in lines.values()]
     warning = [(starts_with(lines[name], "⚠"), lines[name]) for name in ("numpy", "end", "gradient") if name in lines]
-    ok = where(numpy.edited, words(f"check.ok_edited_{coverage.extent}"), words(f"check.ok_{coverage.extent}"))
+    ok = where(comparison.edited, words(f"check.ok_edited_{coverage.extent}"), words(f"check.ok_{coverage.extent}"))
     return if_error(first_case([*failing, *warning], ok), words("check.deleted"))
 
 
@@ -107,7 +112,7 @@ class Comparison:
             if not block.constant
         }
         self.differs = any_of(book, "differences", [self._gaps[b] > limit + slack for b, limit in limits.items()])
-        slopes = {z: step.record.slopes[z] for z in step.record.kinks}
+        slopes = {z: step.record.slopes[z] for z in step.record.kinks if step.record.slopes[z] in self._twins}
         ties = [
             total(differs(slope, self._twins[slope]) * (absolute(z) < AT_KINK + slack)) for z, slope in slopes.items()
         ]

@@ -56,7 +56,7 @@ class DataSheet:
         self.answer_column = columns.next
         columns.next += len(data.targets)
         columns.print_up_to_here(header, data.count)
-        # An empty column level with the answers. A formula that read those would recalculate at every edit.
+        # An empty column beside the answers, to tell moved rows by. Reading the answers would slow every edit.
         self.margin = sheet.region("data_margin", header + 1, columns.next, (data.count, 1))
         for block, encoding, letter in zip(table.encoded, (table.inputs, table.targets), "XY", strict=False):
             assert encoding

@@ -86,7 +86,7 @@ def show_layer_by_layer(flow: Flow, step: Step, loss_after: Block, links_row: in
     for stage in step.network.all_stages:
         runs: list[list[Item]] = []
         for parameter in (parameter for parameter in stage.parameters if parameter.trained):
-            states = [parameter.companion(letter) for letter in optimizer.state]
+            states = [parameter.name_of(letter) for letter in optimizer.state]
             runs += [[given[name], step.after(name)] for name in states] or [[]]
             runs[-1].append(step.after(parameter.name))
         if runs:

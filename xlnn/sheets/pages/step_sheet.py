@@ -36,12 +36,18 @@ class AfterStep(NamedTuple):
 
 def summary_of(network: Network, words: Words) -> str:
     """One line that says what the network is."""
-    others = [words(f"layers.{stage.layer.type}") for stage in network.all_stages if not stage.has_weights]
+    kinds = [words(f"layers.{stage.layer.type}") for stage in network.all_stages]
+    is_plain = len(set(kinds)) == 1 and not network.stages[0].keeps_columns  # its shape then says it all
     activations = [stage.activation.title for stage in network.all_stages if stage.activation_name != "linear"]
     optimizer = words(f"step.{network.optimizer}_title")
     loss = words(f"step.{network.loss}_{network.reduction}")
     return " · ".join(
-        [words("step.network", shape=network.shape), *dict.fromkeys(others + activations), loss, optimizer]
+        [
+            words("step.network", shape=network.shape),
+            *dict.fromkeys(activations if is_plain else kinds + activations),
+            loss,
+            optimizer,
+        ]
     )
 
 

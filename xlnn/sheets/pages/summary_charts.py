@@ -17,7 +17,7 @@ from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.sheet import Sheet
 from xlnn.sheets.pages.data_sheet import DataSheet
-from xlnn.training.curve import spread
+from xlnn.training.curve import evenly_spaced
 from xlnn.xlsx.model import Axis, Chart, Series
 
 SIZE = (470, 340)
@@ -160,7 +160,7 @@ def _over(book: Book, predictor: Predictor, points: Array) -> tuple[Block, Predi
 def _sample(rows: DataSheet, name: str, positions: Array, columns: list[Expr]) -> list[Block]:
     """The same evenly spread rows of each column."""
     book = rows.sheet.book
-    _, picks = map(book.hide, rows.table.follow(name, spread(positions, MOST_POINTS)))
+    _, picks = map(book.hide, rows.table.follow(name, evenly_spaced(positions, MOST_POINTS)))
     return [book.hide(Block(f"{name}_{i}", index_rows(cells, picks), look=BY_CELL)) for i, cells in enumerate(columns)]
 
 
