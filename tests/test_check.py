@@ -150,3 +150,7 @@ def test_a_name_of_the_users_own_is_no_setting(name, out):
     book.defined_names[name] = DefinedName(name, attr_text="'Step 1'!$Z$50")
     book.save(out)
     assert xlnn.check(out).wrong == []
+
+
+def test_a_classifier_of_one_sample(out):
+    assert xlnn.check(xlnn.build(out, X=[[1, 2, 3]], Y=[[1, 0, 0]], steps=11).path).wrong == []

@@ -130,3 +130,22 @@ def test_no_page_break_cuts_a_matrix(options, most_pages, tmp_path, out, libreof
         sheet.print_area = "A1:B2"
     book.save(short := tmp_path / "short.xlsx")
     assert pages(short) == sum(1 + len(sheet.row_breaks.brk) for sheet in sheets)
+
+
+def test_long_names_that_differ_in_the_middle_stay_different(out):
+    names = [
+        f"Please rate your agreement: the {thing} was good (1 = disagree, 5 = agree)" for thing in ("food", "room")
+    ]
+    table = {name: [(row * step) % 7 for row in range(20)] for step, name in enumerate([*names, "y"], 2)}
+    book = opened(xlnn.build(out, data=table, target="y", task="regression", steps=1).path)
+    assert "food" in cell(book, "W_1_final", 0, -1).value
+    assert "room" in cell(book, "W_1_final", 1, -1).value
+
+
+def test_a_long_hand_out_takes_more_pages_and_the_usual_one_keeps_to_one(tmp_path):
+    usual, long = (
+        opened(xlnn.quiz(tmp_path / str(number), count=1, **options).files[0]).active
+        for number, options in enumerate([{}, LARGER])
+    )
+    assert (len(usual.row_breaks.brk), long.page_setup.fitToHeight) == (0, 0)
+    assert long.row_breaks.brk

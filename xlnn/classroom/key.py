@@ -70,7 +70,6 @@ def key_book(problems: list[Problem], files: list[str], project: Project, title:
             contents.write(row, column, row - header if name == "sheet" else text or None)
     for number, problem in enumerate(problems, 1):
         sheet = book.sheet(str(number))
-        sheet.set_printing(one_page=True)
         step = solve(Scope(_scope(number), public=True), network, problem.given)
         row = sheet.introduce(f"{title} · {problem.student.label}", rounding_rule(problem, words))
         flow = Flow(sheet, row, SHORT if problem.decimals is None else USUAL)

@@ -60,7 +60,6 @@ def _lay_out(problem: Problem, network: Network, title: str, words: Words, exam:
     """The book, and every block in it that holds a given."""
     book = Book(title, words)
     sheet = book.sheet(words("quiz.sheet"))
-    sheet.set_printing(one_page=True)
     step = solve(Scope(public=True), network, problem.given)
     instructions = f"{summary_of(network, words)} · {words('quiz.fill_in')} {rounding_rule(problem, words)}"
     score_row = sheet.introduce(title, instructions)
@@ -77,6 +76,7 @@ def _lay_out(problem: Problem, network: Network, title: str, words: Words, exam:
         flow.section(phase_title(words, role), role, cards)
         if practice:
             practice.show_phase(role, flow.row)
+            sheet.together.append((flow.row - 2, flow.row))  # the hint stays under its matrices
             flow.row += 1
     flow.finish()
     sheet.page.zoom = theme.ZOOM

@@ -1,5 +1,7 @@
 """An expression as a textbook writes it. Subscripts are marked _[…] and superscripts ^[…]."""
 
+import numpy as np
+
 from xlnn.expr.formula import arguments_in
 from xlnn.expr.node import Apply, Block, Constant, Expr, Part, Stack, operands
 from xlnn.expr.spelling import Spelled, fill
@@ -18,7 +20,7 @@ def _spell(expr: Expr) -> Spelled:
     if isinstance(expr, Block):
         return Spelled(expr.symbol)
     if isinstance(expr, Constant):
-        return Spelled(f"{expr.value.item():g}")
+        return Spelled(np.format_float_positional(expr.value.item(), 6, fractional=False, trim="-"))
     if isinstance(expr, Apply):
         if not (shown := expr.primitive.equation):
             raise ValueError(f"{expr.primitive.formula or expr.primitive.cell} has no equation: wrap it in spelled()")

@@ -14,7 +14,8 @@ def matrix(written: Any, what: str, flat_is_row: bool = False) -> Array:
     if hasattr(written, "__array__"):
         written = np.asarray(written).tolist()
     if not isinstance(written, list | tuple) or not written:
-        raise XlnnError(f"{what} must be a list of rows of numbers, such as [[1, 2], [3, 4]].")
+        wanted = "numbers, such as [1, 2]" if flat_is_row else "rows of numbers, such as [[1, 2], [3, 4]]"
+        raise XlnnError(f"{what} must be a list of {wanted}.")
     rows = [row.tolist() if isinstance(row, np.ndarray) else row for row in written]
     if not any(isinstance(row, list | tuple) for row in rows):
         rows = [rows] if flat_is_row else [[cell] for cell in rows]

@@ -37,7 +37,7 @@ class Network:
     @property
     def shape(self) -> str:
         """Such as "4-8-3". A layer that keeps its columns, such as a norm, adds no number."""
-        new = [prod(stage.outputs) for stage in self.all_stages if not stage.keeps_columns]
+        new = [prod(stage.outputs) for stage in self.all_stages if not (stage.keeps_columns or stage.inner)]
         return "-".join(map(str, [self.widths[0], *(new or self.widths[-1:])]))
 
     @cached_property

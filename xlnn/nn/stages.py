@@ -40,7 +40,8 @@ class Stage:
     @property
     def keeps_columns(self) -> bool:
         """Whether each column of its output stands for the same thing as in its input, as in a norm."""
-        return self.outputs == self.inputs and not any(parameter.is_weight for parameter in self.parameters)
+        mixes = any(p.is_weight for p in self.parameters) or not all(stage.keeps_columns for stage in self.inner)
+        return self.outputs == self.inputs and not mixes
 
     @cached_property
     def output_labels(self) -> str:

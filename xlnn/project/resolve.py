@@ -77,7 +77,7 @@ def _network(spec: Spec, data: Dataset) -> Network:
     targets = Defaults(widths, probabilities=classifies or training.loss == "cross_entropy")
     *_, last = stages = arrange(spec.layers or default_layers(data.inline), (inputs,), targets)
     if last.outputs[-1] not in widths:
-        fix = f"A {last.layer.type} keeps its width: add a dense layer." if last.keeps_columns else "Make them agree."
+        fix = "Make them agree." if hasattr(last.layer, "units") else f"Add a dense layer after the {last.layer.type}."
         raise XlnnError(f"The output layer has {last.outputs[-1]} units, but the targets need {outputs}. {fix}")
     usual_loss = "cross_entropy" if classifies and last.activation_name in LOSSES["cross_entropy"].needs else None
     return Network(

@@ -160,15 +160,19 @@ def _read_layers(tables: list[Any], source: str) -> list[Layer]:
     numbers, holders = count(1), count(1)
 
     def read(table: Any) -> Layer:
-        kind = str(table.get("type", "dense")) if isinstance(table, Mapping) else "dense"
+        if not isinstance(table, Mapping):
+            raise XlnnError(
+                f'{source}: layer {next(numbers)} must be a table, such as {{ type = "dense", units = 4 }}.'
+            )
+        kind = str(table.get("type", "dense"))
         holds = kind in layer_types() and "layers" in layer_types()[kind].__struct_fields__
         number = next(holders if holds else numbers)
         if holds:  # which also keeps them from nesting without end
             limits.require(number, limits.LAYERS, f"{kind} layers", "Use fewer.")
         place = f"{kind} r{number}" if holds else f"layer {number}"
         if kind not in layer_types():
-            raise XlnnError(f"{source}: {place} has the unknown type {kind!r}. {suggest(kind, layer_types())}")
-        fields = {key: table[key] for key in table if key != "type"} if isinstance(table, Mapping) else table
+            raise XlnnError(f"{source}: {place} has the unknown type {kind!r}. Choose from {', '.join(layer_types())}.")
+        fields = {key: table[key] for key in table if key != "type"}
         layer = validated(fields, layer_types()[kind], source, place)
         return msgspec.structs.replace(layer, layers=[read(inner) for inner in layer.inner]) if holds else layer
 
@@ -185,8 +189,11 @@ def _explain(message: str, root: type[msgspec.Struct], within: str) -> str:
         homes = [name for name in ("data", "layers", "training", "quiz") if key in _TABLES[name].__struct_fields__]
         advice = f"It belongs under [{homes[0]}]." if homes else suggest(key, table.__struct_fields__)
         if within and (kinds := [kind for kind, layer in layer_types().items() if key in layer.__struct_fields__]):
-            advice = f"It is a key of a layer with type = {' or '.join(map(repr, kinds))}."
+            own = ", ".join(name for name in table.__struct_fields__ if name != "state")
+            advice = f"It is for type = {' or '.join(map(repr, kinds))}. This layer takes {own}."
         return f"unknown key {key!r}{f' in {place}' if place else ''}. {advice}"
+    if missing := re.match(r"Object missing required field `(.*)`", problem):
+        return f"{place} needs the key {missing[1]}."
     if keys == ["format"]:
         return "its format is newer than this xlnn reads. Upgrade xlnn."
     if invalid := re.match(r"Invalid enum value (.*)", problem):

@@ -119,10 +119,11 @@ def text_as_built(book: Book, heading: Heading) -> str:
 
 def encoded_headings(encoding: Encoding, longest: int = LONGEST_TEXT) -> list[Heading]:
     """A category's heading follows its cell, where it can be renamed."""
+    names = theme.shortened([column.name for column in encoding.columns], longest)
     return [
-        sentence("{column} = {label}", column=theme.shortened(column.name, longest), label=encoding.categories[0, slot])
+        sentence("{column} = {label}", column=names[i], label=encoding.categories[0, slot])
         if column.categories
-        else theme.shortened(column.name, longest)
+        else names[i]
         for i, column in enumerate(encoding.columns)
         for slot in encoding.slots(i)
     ]

@@ -10,72 +10,94 @@ from xlnn.xlsx.stream import used_area
 # The points inside the margins, across and down, on whichever of A4 and Letter takes fewer rows; less 3% to be safe
 LANDSCAPE, PORTRAIT = (770, 500), (540, 690)
 POINTS_PER_PIXEL = 0.75
-NARROW = 160  # in digits; a sheet up to this wide is legible upright
-EXCERPT_WIDTH, WIDEST = 165, 200  # in digits: room for a line of text, and what is still legible
+POINTS_PER_DIGIT = theme.PIXELS_PER_CHARACTER * POINTS_PER_PIXEL
+LEGIBLE, SMALLEST = 0.62, 0.5  # scales: to save a page, and to keep a tall matrix whole
+NEARLY = 1.2  # a sheet of so many pages is shrunk to one
+LINE_OF_TEXT, WIDEST_EXCERPT = 165 * POINTS_PER_DIGIT, 200 * POINTS_PER_DIGIT
 MOST_BREAKS = 1000  # Excel allows 1,026
-# What a break costs, in pages of wasted paper
-CUTS_MATRIX, PARTS_LABELS, SPLITS_SECTION = 100, 10, 0.25
-
-Rows = tuple[int, int]  # the first and the last
+CUTS_MATRIX, PARTS_LABELS, SPLITS_SECTION = 100, 10, 0.25  # what a break costs, in pages of wasted paper
 
 
-def paginated(sheet: Worksheet, together: list[Rows], section_tops: list[int], row_points: float) -> Printing:
-    """`together` has rows that should share a page, such as some matrices and their labels."""
-    printing, area = sheet.printing, sheet.printing.area or used_area(sheet)
-    last_row, last_column = area.corner
-    # Where each row and each column ends. A chart may reach past the cells, so there are spare ones.
-    ends = _ends(sheet.heights, row_points, last_row + 100)
-    edges = _ends(sheet.widths, sheet.default_width, last_column + 100)
-    charts = [(c.row, int(ends.searchsorted(ends[c.row - 1] + c.size[1] * POINTS_PER_PIXEL))) for c in sheet.charts]
-    last_row = max([last_row, *(last for _, last in charts)])
-    if printing.excerpt:
-        last_column = _excerpt_columns(sheet, edges, last_column)
-    chart_edges = [edges[c.column - 1] + c.size[0] / theme.PIXELS_PER_CHARACTER for c in sheet.charts]
-    width = max([edges[last_column], *chart_edges])
+class Pagination:
+    """All lengths are in points, before the sheet is scaled to the paper."""
 
-    matrices = np.vstack([np.reshape(charts, (-1, 2)), *(_runs(cells.rows) for cells in sheet.cells)]).astype(int)
-    matrices = matrices[(matrices[:, 0] >= area.top) & (matrices[:, 1] <= last_row)]
-    labelled = np.array(together, dtype=int).reshape(-1, 2)
-    headings = ends[printing.headings[1]] - ends[printing.headings[0] - 1] if printing.headings else 0
-    heights = [ends[spans[:, 1]] - ends[spans[:, 0] - 1] for spans in (matrices, labelled)]
-    length = ends[last_row] - ends[area.top - 1]
-    room, portrait = _room(LANDSCAPE, width) - headings, False
-    if length > room and not printing.excerpt:
-        most = _room(PORTRAIT, width if printing.area else max(width, WIDEST)) - headings
-        tallest = max(each[each <= most].max(initial=0) for each in heights)
-        if portrait := bool(width <= NARROW or tallest > room):
-            room = _room(PORTRAIT, width) - headings
-        if portrait and not printing.area and length <= _room(PORTRAIT, NARROW):
-            return printing._replace(one_page=True, portrait=True)
+    def __init__(self, sheet: Worksheet, together: list[tuple[int, int]], section_tops: list[int], row: float) -> None:
+        """`together` has the first and last of rows that should share a page. `row` is the usual height of one."""
+        self.sheet, self.section_tops, self.area = sheet, section_tops, sheet.printing.area or used_area(sheet)
+        last_row, last_column = self.area.corner
+        # Where each row and each column ends. A chart may reach past the cells, so there are spare ones.
+        self.ends = ends = _ends(sheet.heights, row, last_row + 100)
+        self.edges = edges = _ends(sheet.widths, sheet.default_width, last_column + 200) * POINTS_PER_DIGIT
+        charts = [(c.row, ends.searchsorted(ends[c.row - 1] + c.size[1] * POINTS_PER_PIXEL)) for c in sheet.charts]
+        self.chart_width = max((edges[c.column - 1] + c.size[0] * POINTS_PER_PIXEL for c in sheet.charts), default=0)
+        self.last_row = int(max([last_row, *(last for _, last in charts)]))
+        self.width, self.length = (
+            max(edges[last_column], self.chart_width),
+            ends[self.last_row] - ends[self.area.top - 1],
+        )
+        matrices = np.vstack([np.reshape(charts, (-1, 2)), *(_runs(cells.rows) for cells in sheet.cells)]).astype(int)
+        self.spans = {
+            CUTS_MATRIX: matrices[(matrices[:, 0] >= self.area.top) & (matrices[:, 1] <= self.last_row)],
+            PARTS_LABELS: np.array(together, dtype=int).reshape(-1, 2),
+        }
+
+    def printing(self) -> Printing:
+        printing = self.sheet.printing
+        if printing.excerpt:
+            return self._excerpt()
+        fits_upright = self.width * LEGIBLE <= PORTRAIT[0]
+        if self.length <= NEARLY * _room(LANDSCAPE, self.width):
+            return printing._replace(one_page=not printing.area)
+        if not printing.area and self.length * LEGIBLE <= (PORTRAIT if fits_upright else LANDSCAPE)[1]:
+            return printing._replace(one_page=True, portrait=bool(fits_upright))
+        widest = self.width if printing.area else max(self.width, PORTRAIT[0] / SMALLEST)
+        heights = np.concatenate([self._heights(spans) for spans in self.spans.values()])
+        tallest = heights[heights <= _room(PORTRAIT, widest)].max(initial=0)
+        portrait = bool(fits_upright or tallest > _room(LANDSCAPE, self.width))
+        room = _room(PORTRAIT if portrait else LANDSCAPE, self.width)
         if tallest > room:  # empty columns in the print area scale it down until the tallest matrix fits
-            room, printing = (
-                most,
-                printing._replace(area=Area(sheet.title, 1, 1, last_row, int(edges.searchsorted(WIDEST)))),
+            room, printing = _room(PORTRAIT, widest), printing._replace(area=self._up_to(self.last_row, widest))
+        # A table is left to the program, which knows the paper.
+        return printing._replace(
+            portrait=portrait, breaks=() if printing.headings else self._breaks(room, tallest, MOST_BREAKS)
+        )
+
+    def _excerpt(self) -> Printing:
+        """As much as is legible on one page, without cutting a matrix on either side."""
+        width = max(LINE_OF_TEXT, self.width if self.width <= WIDEST_EXCERPT else self.chart_width)
+        column, sides = (
+            self._up_to(1, width).width,
+            [(c.left, c.left + c.values.shape[1] - 1) for c in self.sheet.cells],
+        )
+        while cut := [right for left, right in sides if left <= column < right]:
+            column = max(cut)
+        breaks = self._breaks(max(LANDSCAPE[1] / LEGIBLE, _room(LANDSCAPE, self.edges[column])), np.inf, 1)
+        if not breaks and column >= self.area.width:
+            return Printing(one_page=True)
+        area = Area(self.sheet.title, 1, 1, breaks[0] if breaks else self.last_row, column)
+        return self.sheet.printing._replace(area=area, one_page=True)
+
+    def _breaks(self, room: float, tallest: float, most: int) -> tuple[int, ...]:
+        """Each page ends at the cheapest row that it has room for. What is taller than `tallest` may be cut."""
+        ends, cuts = self.ends, np.zeros(len(self.ends))
+        for weight, spans in self.spans.items():
+            opened, closed = (
+                np.bincount(rows, minlength=len(ends)) for rows in spans[self._heights(spans) <= tallest].T
             )
+            cuts += weight * ((opened - closed).cumsum() > 0)
+        cost = cuts - ends / room
+        cost[np.array(self.section_tops, dtype=int) - 1] -= SPLITS_SECTION
+        breaks = [self.area.top - 1]
+        while len(breaks) <= most and ends[self.last_row] - ends[breaks[-1]] > room:
+            first, beyond = breaks[-1] + 1, int(ends.searchsorted(ends[breaks[-1]] + room, "right"))
+            breaks.append(first + int(cost[first : max(beyond, first + 1)].argmin()))
+        return tuple(breaks[1:])
 
-    cuts = np.zeros(len(ends))  # what a break after each row costs
-    for spans, height, weight in zip((matrices, labelled), heights, (CUTS_MATRIX, PARTS_LABELS), strict=True):
-        # One that is taller than a page is cut in any case, unless the printing can stop before it.
-        first, last = spans[(height <= room) | bool(printing.excerpt)].T
-        inside = (np.bincount(first, minlength=len(ends)) - np.bincount(last, minlength=len(ends))).cumsum() > 0
-        cuts += weight * inside
-    cost = cuts - ends / room
-    cost[np.array(section_tops, dtype=int) - 1] -= SPLITS_SECTION
-    breaks = _breaks(
-        ends[: last_row + 1], cost, area.top, room, 1 if printing.excerpt else MOST_BREAKS * bool(cuts.any())
-    )
-    if printing.excerpt and (breaks or last_column < area.width):
-        return printing._replace(area=Area(sheet.title, 1, 1, breaks[0] if breaks else last_row, last_column))
-    return printing._replace(breaks=breaks, portrait=portrait, excerpt="")
+    def _heights(self, spans: Array) -> Array:
+        return self.ends[spans[:, 1]] - self.ends[spans[:, 0] - 1]
 
-
-def _breaks(ends: Array, cost: Array, top: int, room: float, most: int) -> tuple[int, ...]:
-    """Each page ends at the cheapest of the rows that it has room for."""
-    breaks = [top - 1]
-    while len(breaks) <= most and ends[-1] - ends[breaks[-1]] > room:
-        first, beyond = breaks[-1] + 1, int(ends.searchsorted(ends[breaks[-1]] + room, "right"))
-        breaks.append(first + int(cost[first : max(beyond, first + 1)].argmin()))
-    return tuple(breaks[1:])
+    def _up_to(self, row: int, width: float) -> Area:
+        return Area(self.sheet.title, 1, 1, row, int(self.edges.searchsorted(width)))
 
 
 def _ends(sizes: dict[int, float], usual: float, count: int) -> Array:
@@ -91,17 +113,5 @@ def _runs(rows: Array) -> Array:
 
 
 def _room(paper: tuple[int, int], width: float) -> float:
-    """The points of rows that a page takes. A wide sheet is scaled down to fit, so more of them do."""
-    return paper[1] * max(1, width * theme.PIXELS_PER_CHARACTER * POINTS_PER_PIXEL / paper[0])
-
-
-def _excerpt_columns(sheet: Worksheet, edges: Array, last_column: int) -> int:
-    """As many as are legible, without cutting a matrix."""
-    column = int(edges.searchsorted(EXCERPT_WIDTH))
-    if edges[last_column] <= WIDEST:
-        return max(column, last_column)
-    while cut := [
-        c.left + c.values.shape[1] - 1 for c in sheet.cells if c.left <= column < c.left + c.values.shape[1] - 1
-    ]:
-        column = max(cut)
-    return column
+    """The length of sheet that a page takes. A wide one is scaled down to fit, so more of it does."""
+    return paper[1] * max(1, width / paper[0])

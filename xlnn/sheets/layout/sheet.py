@@ -15,7 +15,7 @@ from xlnn.expr.formula import Gap, Window, formula_columns
 from xlnn.expr.look import BY_CELL
 from xlnn.expr.node import Block, Constant, Expr, Shape
 from xlnn.sheets.layout import theme
-from xlnn.sheets.layout.printing import paginated
+from xlnn.sheets.layout.printing import Pagination
 from xlnn.xlsx.model import (
     Cells,
     Chart,
@@ -131,9 +131,8 @@ class Sheet:
         page.validations = [validation() for validation in self._validations]
         page.charts = [chart() for chart in self._charts]
         if not page.hidden and not page.printing.one_page:
-            page.printing = paginated(
-                page, self.together, self.section_tops, theme.ROW_POINTS[self.book.words.language]
-            )
+            row = theme.ROW_POINTS[self.book.words.language]
+            page.printing = Pagination(page, self.together, self.section_tops, row).printing()
 
     def locate(self, block: Block, window: Window, gap: Gap) -> str | None:
         place = self.book.places.get(block)

@@ -2,14 +2,16 @@
 
 import re
 import unicodedata
+from collections import Counter
 from functools import cache
+from os.path import commonprefix
 from typing import NamedTuple
 
 from xlnn.language import SUBSCRIPTS
 from xlnn.xlsx.model import Rich, Style
 
 FONTS = {"en": "Calibri", "ja": "Yu Gothic", "zh-TW": "Microsoft JhengHei"}
-ROW_POINTS = {"en": 15, "ja": 19, "zh-TW": 19}  # the height that each font gives a row, at most
+ROW_POINTS = {"en": 15, "ja": 16.5, "zh-TW": 16.5}  # a row's height in each font, scaled to 7 pixels a digit
 PIXELS_PER_CHARACTER = 7  # column widths count in digits of the font
 ROW_PIXELS = 20
 ARROW_POINTS = 14  # more height for a row of headings, so that its filter arrows do not hide them
@@ -68,9 +70,15 @@ def heading(role: str, size: float = 11) -> Style:
     return Style(colour=ROLES[role].ink, bold=True, size=size)
 
 
-def shortened(text: str, most: int) -> str:
-    """Both ends stay, since long names often differ only in how they end."""
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
+def shortened(names: list[str], most: int) -> list[str]:
+    """Each keeps its two ends. Those that would then be alike keep the part in which they differ."""
+    short = [name if len(name) <= most else f"{name[: most // 2]}…{name[-((most - 1) // 2) :]}" for name in names]
+    for text, count in Counter(short).items():
+        alike = [i for i, other in enumerate(short) if other == text] if count > 1 and "…" in text else []
+        start = max(0, len(commonprefix([names[i] for i in alike])) - most // 4)  # noqa: RUF071 (they are not paths)
+        for i in alike:
+            short[i] = f"…{names[i][start : start + most - 2]}…"
+    return short
 
 
 def plain(symbol: str) -> str:

@@ -29,7 +29,7 @@ def shape_of(block: Block) -> str:
 def draw_boxes(flow: Flow, record: PassRecord) -> dict[Stage, tuple[int, int]]:
     """Returns the cell of each box's title."""
     sheet, words, stages = flow.sheet, flow.sheet.book.words, record.network.all_stages
-    flow.section(words("layers.network"), "constant")
+    sheet.page.heights[flow.section(words("layers.network"), "constant")] = 18
     boxes = [(words("layers.inputs"), words("layers.samples_by_inputs"), record.outputs[0].tape.x)]
     boxes += [(title_of(out.stage, words), kind_of(out.stage, words), out.k) for out in record.outputs]
     corners = [flow.reserve(BOX_COLUMNS, 1 + BOX_ROWS + max(map(_depth, stages))) for _ in boxes]

@@ -65,7 +65,9 @@ def show_layer_by_layer(flow: Flow, step: Step, loss_after: Block, links_row: in
 
     def section(role: str, about: Stage | str, *runs: Sequence[Item]) -> None:
         heading = about if isinstance(about, str) else layer_heading(about, record, role, words)
-        row = flow.section(phase_title(words, role), role, *runs, heading=heading)
+        is_again = isinstance(about, Stage) and (role, about) in rows  # a residual, after its own layers
+        title = phase_title(words, role)
+        row = flow.section(title, role, *runs, heading=Rich(heading + words("step.continued") * is_again))
         rows.setdefault((role, None), row)
         rows.setdefault((role, about if isinstance(about, Stage) else None), row)
 

@@ -22,11 +22,11 @@ from xlnn.sheets.pages import summary_charts
 from xlnn.sheets.pages.data_sheet import DataSheet
 from xlnn.sheets.pages.step_sheet import summary_of
 from xlnn.training.curve import curve_rows
-from xlnn.xlsx.model import Rich, Style
+from xlnn.xlsx.model import Area, Rich, Style
 
 STATUS_ROW, FIRST_ROW = 5, 8
 CLASSES_BESIDE_CHARTS = 3  # a larger confusion matrix goes below them
-COLUMN_WIDTH = 11.5
+COLUMN_WIDTH, LEGIBLE_COLUMNS = 11.5, 20
 WORSE = 1.5  # times the first loss: past it, training is diverging
 RISES = 1e-6
 NO_BETTER = 0.98  # of the baseline's error
@@ -81,6 +81,11 @@ class Summary:
         flow = Flow(sheet, max(self.row, below_charts), USUAL._replace(column_width=COLUMN_WIDTH), width=125)
         by_layer = [[weights[p.name] for p in stage.parameters] for stage in self.project.network.all_stages]
         flow.section(words("summary.final_weights"), "update", *by_layer)
+        if flow.right > max(self.chart_column, LEGIBLE_COLUMNS):  # wide weights would shrink the scores past reading
+            top = Area(
+                sheet.title, 1, 1, max(self.row, below_charts) - 1, max(self.chart_column, 1 + len(data.classes or ()))
+            )
+            sheet.set_printing(area=top, one_page=True, excerpt=words("step.excerpt"))
         self.row = flow.row + 1
         flow.finish()
         self._history(curve)
@@ -176,6 +181,8 @@ class Summary:
         counts = count_pairs(
             rows.actual, actual, rows.prediction.class_number, predicted, rows.table.use, rows.table.words[use]
         )
+        if data.count == 1:  # IronCalc's COUNTIFS refuses a single cell
+            counts = 1 * equal(rows.actual, actual) * equal(rows.prediction.class_number, predicted)
         matrix = sheet.place(
             Block("confusion", counts, look=Look("constant", tile="cell"), public=True), self.row + 1, 2
         )
