@@ -21,6 +21,9 @@ def __getattr__(name: str) -> Any:
     """Each job is imported when it is first used, so that none pays for another's libraries."""
     if name not in __all__:
         raise AttributeError(f"module 'xlnn' has no attribute {name!r}")
+    # Every job needs it. Imported from deep in a chain of imports, it can take 25 ms longer, as CPython 3.11 then
+    # maps and frees a piece of its frame stack thousands of times.
+    import_module("openpyxl")
     return getattr(import_module(f"xlnn.{'classroom' if name in ('grade', 'quiz') else 'jobs'}.{name}"), name)
 
 
