@@ -12,6 +12,11 @@ from onnx import TensorProto, helper, numpy_helper, save
 
 import xlnn
 
+BLOCK = """
+layers = [{ units = 8 }, { type = "residual", layers = [{ type = "layer_norm" }, {}] }, {}]
+data = { file = "xlnn:iris.csv", target = "species" }
+"""
+
 
 def write_table(path: Path, rows: int) -> Path:
     """27 numbers with a few gaps, two categories and a class."""
@@ -66,10 +71,15 @@ def run(folder: Path) -> None:
     def data(size: int) -> Path:
         return write_table(folder / f"table-{size}.csv", size)
 
+    (block := folder / "block.toml").write_text(BLOCK)
     live = {"live_cells": 10_000_000, "force": True}
     jobs: dict[str, tuple[int, Callable[[int], tuple[float, float]]]] = {
         "build, live steps of Iris": (1000, lambda n: both_ways("build", book(n), template="iris", steps=n, **live)),
         "build, mostly in NumPy": (10_000, lambda n: both_ways("build", out, template="iris", steps=n, force=True)),
+        "build, live steps with a norm in a residual": (
+            100,
+            lambda n: both_ways("build", out, spec=block, steps=n, **live),
+        ),
         "check, live steps": (1000, lambda n: both_ways("check", book(n))),
         "build --from, live steps": (1000, lambda n: both_ways("build", out, from_=book(n), **live)),
         "export, live steps": (1000, lambda n: both_ways("export", book(n), folder / "out.npz", force=True)),

@@ -101,7 +101,8 @@ class Tape:
         record, columns = self.record, self.stage.output_labels if expr.shape[1] == self.stage.outputs[-1] else ""
         block = record.scope.add(name, expr, symbol, Look(record.role, axes=(SAMPLES, columns))._replace(**look))
         record.stage_of[block] = self.stage
-        record.kept.update([block] * keep)
+        if keep:
+            record.kept.add(block)
         return block
 
     def within(self, x: Block) -> tuple[Block, Backward]:
@@ -135,9 +136,8 @@ class Tape:
             z_max = self.add("Z_max", row_max(z), "Z_[max]", keep=True, **look)
         sums, off = self._sums(z, z_max), activation.switches_off
         caption = "step.outputs" if stage.is_output else "step.units_off" if off else "step.activations"
-        out = self._finish(
-            z, self._add_output(activation.value(sums), caption=caption, tile="cell", zero_is_off=off), sums
-        )
+        k = self._add_output(activation.value(sums), caption=caption, tile="cell", zero_is_off=off)
+        out = self._finish(z, k, sums)
         self.mistake(out.k, "quiz.mistake_activation", z)
         if off and activation.slope:
             self.mistake(out.k, "quiz.mistake_mask_for_value", activation.slope(sums, out.k))

@@ -14,15 +14,7 @@ from xlnn.language import Words
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.sheet import Place, Sheet
 from xlnn.xlsx.extent import Tiers, require_fit
-from xlnn.xlsx.model import (
-    Area,
-    Cells,
-    Formulas,
-    Name,
-    Points,
-    Style,
-    Workbook,
-)
+from xlnn.xlsx.model import Area, Cells, Formulas, Name, Points, Style, Workbook
 
 
 class Book:

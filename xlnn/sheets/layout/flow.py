@@ -41,7 +41,7 @@ class Flow:
         mirrored: Container[Block] = (),
     ) -> None:
         """`mirrored` has the blocks whose own cells are on other sheets."""
-        self.sheet, self.row, self.digits, self.mirrored = sheet, row, digits, mirrored
+        self.sheet, self.book, self.row, self.digits, self.mirrored = sheet, sheet.book, row, digits, mirrored
         sheet.page.default_width = digits.column_width
         self.columns = int(width // digits.column_width)
         self.right = 2  # the last column in use
@@ -107,16 +107,15 @@ class Flow:
             for column in range(1, self.right + 1):
                 self.sheet.page.labels.setdefault((row, column), (None, style))
         if self._corner:
-            area = self.sheet.book.area(self._corner)
+            area = self.book.area(self._corner)
             everything = Part(self._corner, (0, 2 - area.left), (self.row - area.top, self.right - 1))
             keep_readable(self.sheet, everything, self.digits)
 
     def _worded(self, card: Block | Card) -> Card:
         card = card if isinstance(card, Card) else Card(card)
         look = card.block.look
-        caption = (
-            f"∂J/∂{look.gradient_of}" if look.gradient_of else look.caption and self.sheet.book.words(look.caption)
-        )
+        caption = look.caption and self.book.words(look.caption)
+        caption = f"∂J/∂{look.gradient_of}" if look.gradient_of else caption
         return card._replace(heading=card.heading or Rich(equation(card.block)), caption=card.caption or Rich(caption))
 
     def _text_span(self, card: Card) -> int:
@@ -129,16 +128,14 @@ class Flow:
 
     def _label_columns(self, card: Card) -> int:
         """Left of its cells. The user's names may need several, as they run on to the left."""
-        return min(
-            MOST_LABEL_COLUMNS,
-            ceil((self.sheet.book.widest_name(card.block.look.axes[0]) + 2) / self.digits.column_width),
-        )
+        width = self.book.widest_name(card.block.look.axes[0]) + 2
+        return min(MOST_LABEL_COLUMNS, ceil(width / self.digits.column_width))
 
     def _place(self, card: Card, column: int) -> None:
         sheet, row, top = self.sheet, self._line_top, self._line_top + LABEL_ROWS
-        typed = type(card.block.expr) is Constant and is_short(sheet.book.values[card.block])
+        typed = type(card.block.expr) is Constant and is_short(self.book.values[card.block])
         short = self.digits.general or typed or card.block.look.unrounded
-        block = sheet.book.mirror(card.block) if card.block in self.mirrored else card.block
+        block = self.book.mirror(card.block) if card.block in self.mirrored else card.block
         sheet.place(block, top, column, card.style, number_format="" if short else self.digits.number_format)
         sheet.write(row, column, card.heading, theme.heading(card.role or block.look.role))
         sheet.write(row + 1, column, card.caption or None, theme.CAPTION)
@@ -152,7 +149,7 @@ class Flow:
         self._corner = self._corner or block
 
     def _label(self, block: Block, top: int, left: int) -> None:
-        sheet, names, (rows, columns) = self.sheet, self.sheet.book.axis_names, block.look.axes
+        sheet, names, (rows, columns) = self.sheet, self.book.axis_names, block.look.axes
         if own := names.get(rows):
             upright = lift(own.value.T) if isinstance(own, Constant) else own.T
             sheet.place(Block("", upright), top, left - 1, theme.ROW_LABEL._replace(indent=1))
@@ -160,9 +157,7 @@ class Flow:
             sheet.write(top + i, left - 1, Rich(rows.format(i + 1) + " "), theme.ROW_LABEL)
         if own := names.get(columns):
             sheet.place(Block("", own), top - 1, left, theme.COLUMN_LABEL._replace(wrap=True))
-            lines = min(
-                MOST_LABEL_LINES, ceil(1.15 * self.sheet.book.widest_name(columns) / (self.digits.column_width - 1))
-            )
+            lines = min(MOST_LABEL_LINES, ceil(1.15 * self.book.widest_name(columns) / (self.digits.column_width - 1)))
             sheet.page.heights[top - 1] = max(sheet.page.heights[top - 1], 1 + 12 * lines)
         for i in range(block.shape[1] if columns and not own else 0):
             sheet.write(top - 1, left + i, Rich(columns.format(i + 1)), theme.COLUMN_LABEL)

@@ -16,15 +16,7 @@ from xlnn.expr.look import BY_CELL
 from xlnn.expr.node import Block, Constant, Expr, Shape
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.printing import Pagination
-from xlnn.xlsx.model import (
-    Cells,
-    Chart,
-    Highlight,
-    Style,
-    Validation,
-    Worksheet,
-    sheet_prefix,
-)
+from xlnn.xlsx.model import Cells, Chart, Highlight, Style, Validation, Worksheet, sheet_prefix
 
 if TYPE_CHECKING:
     from xlnn.sheets.layout.book import Book

@@ -103,9 +103,8 @@ class UnitDiagram:
     def _numbers(self, block: Block, prefix: str) -> tuple[Block, str]:
         """A copy whose cells show the numbers as the labels should: as typed if that is short, or to two decimals."""
         digits = "General" if block.constant and is_short(self.book.values[block] / 10) else "0.00"
-        style = Style(
-            number_format=f'" {prefix}"{digits}" ";" {prefix}−"{digits}" "'
-        )  # spaces keep the edge off a sign
+        # The spaces keep a dashed edge from reading as a minus sign.
+        style = Style(number_format=f'" {prefix}"{digits}" ";" {prefix}−"{digits}" "')
         return self._hide(block.name, block, style), style.number_format
 
     def _name_units(self) -> None:
