@@ -21,6 +21,7 @@ EXCEL_2007 = set(
     "ISLOGICAL ISNUMBER ISTEXT LEFT LN LOWER MATCH MAX MID MIN MMULT MOD OR ROW ROWS SIN SQRT STDEVP SUBSTITUTE SUM "
     "SUMSQ TANH TRANSPOSE TRIM VALUE".split()
 )
+WIDE_NORM = [{"units": 66}, {"type": "residual", "layers": [{"type": "layer_norm"}]}, {}]
 READS_AS_A_CELL = re.compile(r"[A-Z]{1,3}\d+$|[RCZSKL]$|[RCZSKL]\d|RC$", re.IGNORECASE)
 
 
@@ -38,6 +39,7 @@ KINDS = {
         xlnn.build(path, hidden=[2] * 19, activation="softplus", optimizer="adam", weight_decay=0.1).path
     ),
     "wide": lambda path: xlnn.build(path, hidden=[70], lr=1e-4).path,
+    "norm": lambda path: xlnn.build(path, spec={"data": {"X": [[1], [2]], "Y": [1, 0]}, "layers": WIDE_NORM}).path,
     "iris": lambda path: xlnn.build(path, template="iris", steps=14, lang="zh-TW").path,
     "xor": lambda path: xlnn.build(path, template="xor", steps=11, layout="sheets").path,
     "sine": lambda path: xlnn.build(path, template="sine", steps=30, live_cells=2000).path,

@@ -20,7 +20,8 @@ PHASES = ("given", "forward", "backward", "update")
 LAYERED_WIDTH = 172  # in digits; all of a small screen, as no diagram stands beside it
 
 
-def fits_one_screen(step: Step) -> bool:
+def needs_no_headings(step: Step) -> bool:
+    """Whether it is as small as the worked example, so that each phase reads at a glance."""
     return is_small(step.record) and len(step.record.neurons) <= 2 and not step.network.states
 
 

@@ -17,7 +17,13 @@ from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.digits import Digits, digits_for
 from xlnn.sheets.layout.flow import SCREEN_WIDTH, Flow
 from xlnn.sheets.layout.sheet import Sheet
-from xlnn.sheets.pages.step_layout import LAYERED_WIDTH, draw_beside, fits_one_screen, show_layer_by_layer, show_phases
+from xlnn.sheets.pages.step_layout import (
+    LAYERED_WIDTH,
+    draw_beside,
+    needs_no_headings,
+    show_layer_by_layer,
+    show_phases,
+)
 
 STATUS_ROW = 3
 NO_CHANGE = 1e-12  # of the loss, relative
@@ -61,7 +67,7 @@ def show_step(sheet: Sheet, step: Step, digits: Digits, elsewhere: list[Block]) 
     record, loss = loss_at(Scope(scope, public=not scope, suffix="_new", mark="new"), step.network, step.final)
     after = AfterStep(record, replace(loss, look=Look("update", "step.loss_after"), public=step.loss.public))
 
-    is_compact = fits_one_screen(step)
+    is_compact = needs_no_headings(step)
     row = STATUS_ROW + (1 if is_compact else 2)  # a longer sheet has a row of links first
     sheet.place(Block("remark", _remark(sheet.book, step, after), scope=scope), row, 1, theme.REMARK)
     sheet.page.zoom = theme.ZOOM
