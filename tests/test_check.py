@@ -8,6 +8,7 @@ from openpyxl.workbook.defined_name import DefinedName
 
 import xlnn
 from xlnn.cli import main
+from xlnn.training import curve
 from xlnn.xlsx.engines import libreoffice_convert
 
 SMALL_IRIS = {"template": "iris", "steps": 15}
@@ -154,3 +155,9 @@ def test_a_name_of_the_users_own_is_no_setting(name, out):
 
 def test_a_classifier_of_one_sample(out):
     assert xlnn.check(xlnn.build(out, X=[[1, 2, 3]], Y=[[1, 0, 0]], steps=11).path).wrong == []
+
+
+def test_a_loss_curve_keeps_the_rows_that_it_was_built_with(out, monkeypatch):
+    xlnn.build(out, template="iris", steps=2)
+    monkeypatch.setattr(curve, "CURVE_UNITS", 0.1)  # as if a later release measured it on fewer
+    assert xlnn.check(out).wrong == []

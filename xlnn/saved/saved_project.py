@@ -39,7 +39,10 @@ class SavedProject:
         spec = deepcopy(self.spec)
         test_order = self.rows.fill_as_trained(spec.data) if self.rows else None
         project = self._resolved(spec)
-        return replace(project, data=replace(project.data, test_order=test_order))
+        share = self.stored.description.get("curve_share", 1)  # format 1 always takes all the rows
+        if not is_number(share) or not 0 < share <= 1:
+            raise self.stored.damaged()
+        return replace(project, data=replace(project.data, test_order=test_order), curve_share=share)
 
     def as_typed(self) -> Project:
         """What the user's edits ask for, with any added rows and any other split."""

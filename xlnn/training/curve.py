@@ -26,11 +26,16 @@ def curve_pass(scope: Scope, network: Network, given: Mapping[str, Block]) -> tu
     return loss, needing_cells(record.stage_of, at_the_end)
 
 
+def curve_share(project: Project) -> float:
+    """Of the usual number of rows. A saved workbook keeps the share that it was built with."""
+    network = project.network
+    one_row = network.start | {"X": np.zeros((1, network.widths[0])), "Y": np.zeros((1, network.widths[-1]))}
+    return project.curve_share or min(1, CURVE_UNITS / sum(b.size for b in _constant_pass(network, one_row)[1]))
+
+
 def curve_rows(project: Project) -> dict[str, Array]:
     """The rows that the loss curve is measured on, for each use that has any."""
-    network = project.network
-    one_row = {"X": np.zeros((1, network.widths[0])), "Y": np.zeros((1, network.widths[-1]))}
-    share = min(1, CURVE_UNITS / sum(block.size for block in _constant_pass(network, network.start | one_row)[1]))
+    share = curve_share(project)
     return {use: evenly_spaced(rows, ceil(share * CURVE_ROWS[use])) for use, rows in project.data.uses.items()}
 
 
@@ -43,9 +48,8 @@ def curve_losses(project: Project, x: Array, y: Array, states: Iterable[Mapping[
 
 
 def _constant_pass(network: Network, numbers: Mapping[str, Array]) -> tuple[Block, list[Block]]:
-    return curve_pass(
-        Scope(), network, {name: Block(name, lift(numbers[name])) for name in ("X", "Y", *network.parameters)}
-    )
+    given = {name: Block(name, lift(numbers[name])) for name in ("X", "Y", *network.parameters)}
+    return curve_pass(Scope(), network, given)
 
 
 def evenly_spaced(items: Array, most: int) -> Array:

@@ -12,6 +12,7 @@ from xlnn.project import Project
 from xlnn.project.describe import describe
 from xlnn.sheets.books.steps_book import steps_book
 from xlnn.sheets.layout.book import Book
+from xlnn.training.curve import curve_share
 from xlnn.training.run import Outcome
 from xlnn.xlsx.model import Cells, Formulas, Style
 
@@ -38,7 +39,8 @@ def compose(project: Project, predict_rows: int = 0) -> tuple[Book, Callable[[],
 
         book = prediction_book(project, predict_rows or limits.PREDICT_ROWS)
     shapes = [(project.data.count, len(columns)) for columns in (project.data.inputs, project.data.targets)]
-    add_description(book, project.kind, network=describe(project, with_cells=False), shapes=shapes)
+    share = curve_share(project) if project.kind == "training" else 1
+    add_description(book, project.kind, network=describe(project, with_cells=False), shapes=shapes, curve_share=share)
     list_hidden_names(book)
     return book, outcome
 

@@ -31,10 +31,8 @@ class Pagination:
         charts = [(c.row, ends.searchsorted(ends[c.row - 1] + c.size[1] * POINTS_PER_PIXEL)) for c in sheet.charts]
         self.chart_width = max((edges[c.column - 1] + c.size[0] * POINTS_PER_PIXEL for c in sheet.charts), default=0)
         self.last_row = int(max([last_row, *(last for _, last in charts)]))
-        self.width, self.length = (
-            max(edges[last_column], self.chart_width),
-            ends[self.last_row] - ends[self.area.top - 1],
-        )
+        self.width = max(edges[last_column], self.chart_width)
+        self.length = ends[self.last_row] - ends[self.area.top - 1]
         matrices = np.vstack([np.reshape(charts, (-1, 2)), *(_runs(cells.rows) for cells in sheet.cells)]).astype(int)
         self.spans = {
             CUTS_MATRIX: matrices[(matrices[:, 0] >= self.area.top) & (matrices[:, 1] <= self.last_row)],
@@ -57,18 +55,14 @@ class Pagination:
         room = _room(PORTRAIT if portrait else LANDSCAPE, self.width)
         if tallest > room:  # empty columns in the print area scale it down until the tallest matrix fits
             room, printing = _room(PORTRAIT, widest), printing._replace(area=self._up_to(self.last_row, widest))
-        # A table is left to the program, which knows the paper.
-        return printing._replace(
-            portrait=portrait, breaks=() if printing.headings else self._breaks(room, tallest, MOST_BREAKS)
-        )
+        breaks = () if printing.headings else self._breaks(room, tallest, MOST_BREAKS)  # a table may break anywhere
+        return printing._replace(portrait=portrait, breaks=breaks)
 
     def _excerpt(self) -> Printing:
         """As much as is legible on one page, without cutting a matrix on either side."""
         width = max(LINE_OF_TEXT, self.width if self.width <= WIDEST_EXCERPT else self.chart_width)
-        column, sides = (
-            self._up_to(1, width).width,
-            [(c.left, c.left + c.values.shape[1] - 1) for c in self.sheet.cells],
-        )
+        column = self._up_to(1, width).width
+        sides = [(cells.left, cells.left + cells.values.shape[1] - 1) for cells in self.sheet.cells]
         while cut := [right for left, right in sides if left <= column < right]:
             column = max(cut)
         breaks = self._breaks(max(LANDSCAPE[1] / LEGIBLE, _room(LANDSCAPE, self.edges[column])), np.inf, 1)
