@@ -34,7 +34,7 @@ def leaves_little_to_do(pairs: list[tuple[Expr, Expr]]) -> Expr:
     if min(height, width) > 1:  # only a few samples are left
         signs += [_far_fewer(_by_row(own), _by_row(right), height // 3) for own, right in pairs]
     corners = [(0, 0), (height - 1, width - 1)] if answer.size > 3 else []
-    return added(signs + [_far_fewer(answer - answer[i], solution - solution[i], third) for i in corners])
+    return added(signs + [_far_fewer(answer - answer[cell], solution - solution[cell], third) for cell in corners])
 
 
 def _far_fewer(own: Expr, solution: Expr, most: int) -> Expr:

@@ -73,7 +73,7 @@ class Project:
     title: str = ""
     language: str = "en"
     layout: str = "page"
-    curve_share: float | None = None  # of a saved workbook; see training/curve.py
+    curve_share: float | None = None  # once it is settled; see training/curve.py
 
     @cached_property
     def batch_order(self) -> Array:

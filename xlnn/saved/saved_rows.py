@@ -62,11 +62,11 @@ class SavedRows:
         order = np.argsort(np.where(built_at == ADDED, len(self.lines.numbers), built_at), kind="stable")
         numbers, staying, joining, leaving = self._numbers(order), {}, [], []
         for position, line in enumerate(order.tolist()):
-            i = int(built_at[line])
-            if not self._is_for_training(line, by_default=i == ADDED or i in turns):
-                leaving += [numbers[position]] * (i in turns)
-            elif i in turns:
-                staying[turns[i]] = position
+            was_at = int(built_at[line])
+            if not self._is_for_training(line, by_default=was_at == ADDED or was_at in turns):
+                leaving += [numbers[position]] * (was_at in turns)
+            elif was_at in turns:
+                staying[turns[was_at]] = position
             else:
                 joining.append(position)
         train = np.array([*(staying[turn] for turn in sorted(staying)), *joining], dtype=int)

@@ -28,9 +28,11 @@ def curve_pass(scope: Scope, network: Network, given: Mapping[str, Block]) -> tu
 
 def curve_share(project: Project) -> float:
     """Of the usual number of rows. A saved workbook keeps the share that it was built with."""
+    if project.curve_share:
+        return project.curve_share
     network = project.network
     one_row = network.start | {"X": np.zeros((1, network.widths[0])), "Y": np.zeros((1, network.widths[-1]))}
-    return project.curve_share or min(1, CURVE_UNITS / sum(b.size for b in _constant_pass(network, one_row)[1]))
+    return min(1, CURVE_UNITS / sum(b.size for b in _constant_pass(network, one_row)[1]))
 
 
 def curve_rows(project: Project) -> dict[str, Array]:

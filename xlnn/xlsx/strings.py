@@ -57,4 +57,4 @@ def _runs(text: str, style: Style, font: str) -> str:
     for sign, script, after in zip(marked[::3], marked[1::3], marked[2::3], strict=True):
         runs += [(f'<vertAlign val="{"sub" if sign == "_" else "super"}script"/>', script), ("", after)]
     look = f'<sz val="{style.size:g}"/><color rgb="FF{style.colour or "000000"}"/><rFont val="{font}"/>'
-    return "".join(f"<r><rPr>{'<b/>' * style.bold}{i}{look}</rPr>{_text(run)}</r>" for i, run in runs if run)
+    return "".join(f"<r><rPr>{'<b/>' * style.bold}{script}{look}</rPr>{_text(run)}</r>" for script, run in runs if run)

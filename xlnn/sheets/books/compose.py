@@ -1,6 +1,7 @@
 """The workbook for a project, with the description that lets xlnn read it back."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -33,13 +34,14 @@ def compose(project: Project, predict_rows: int = 0) -> tuple[Book, Callable[[],
     elif project.kind == "training":
         from xlnn.sheets.books.training_book import training_book
 
+        project = replace(project, curve_share=curve_share(project))  # once, for all the sheets
         book, outcome = training_book(project, predict_rows or limits.PREDICT_ROWS)
     else:
         from xlnn.sheets.books.prediction_book import prediction_book
 
         book = prediction_book(project, predict_rows or limits.PREDICT_ROWS)
     shapes = [(project.data.count, len(columns)) for columns in (project.data.inputs, project.data.targets)]
-    share = curve_share(project) if project.kind == "training" else 1
+    share = project.curve_share or 1
     add_description(book, project.kind, network=describe(project, with_cells=False), shapes=shapes, curve_share=share)
     list_hidden_names(book)
     return book, outcome

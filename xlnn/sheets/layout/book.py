@@ -122,17 +122,17 @@ class Book:
         values = place.repeats() if place.repeats else self.values[block]
         rows = np.ravel(place.top + np.arange(height))
         if block not in self._printed:
-            self._printed[block] = [_down(family, len(rows), height) for family in self.formulas(block)]
+            self._printed[block] = [_down(formulas, len(rows), height) for formulas in self.formulas(block)]
         return Cells(rows, place.left, values.reshape(-1, width), style, self._printed[block])
 
     def formulas(self, block: Block) -> list[FormulaColumn]:
         return list(formula_columns(block.expr, block.look.tile, self.places[block].sheet.locate))
 
 
-def _down(family: FormulaColumn, line_count: int, height: int) -> Formulas:
+def _down(formulas: FormulaColumn, line_count: int, height: int) -> Formulas:
     """A block's formulas, for each time that it repeats."""
-    lines = np.arange(0, line_count, height)[:, None] + family.rows
-    numbers = np.empty((*lines.shape, len(family.numbers)), dtype=np.int64)
-    for gap, number in enumerate(family.numbers):
+    lines = np.arange(0, line_count, height)[:, None] + formulas.rows
+    numbers = np.empty((*lines.shape, len(formulas.numbers)), dtype=np.int64)
+    for gap, number in enumerate(formulas.numbers):
         numbers[:, :, gap] = number
-    return Formulas(lines.ravel(), family.column, family.shape, family.pattern, numbers.reshape(lines.size, -1))
+    return Formulas(lines.ravel(), formulas.column, formulas.shape, formulas.pattern, numbers.reshape(lines.size, -1))

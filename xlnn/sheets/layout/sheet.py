@@ -117,8 +117,8 @@ class Sheet:
         """Adds all that needs an address, now that every block has its place."""
         for cells, condition, style in self._highlights:
             first = cells[0] if isinstance(cells[0], Block) else cells[0].args[0]
-            family = next(formula_columns(condition, "cell", partial(self._locate_beside, first)))
-            formula = family.pattern % tuple(int(np.ravel(number)[0]) for number in family.numbers)
+            formulas = next(formula_columns(condition, "cell", partial(self._locate_beside, first)))
+            formula = formulas.pattern % tuple(int(np.ravel(number)[0]) for number in formulas.numbers)
             page.highlights.append(Highlight([self.book.area(part) for part in cells], formula, style))
         page.validations = [validation() for validation in self._validations]
         page.charts = [chart() for chart in self._charts]

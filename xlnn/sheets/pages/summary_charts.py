@@ -50,7 +50,9 @@ def draw_agreement(sheet: Sheet, rows: DataSheet, row: int, column: int) -> None
     book, words, data = sheet.book, sheet.book.words, rows.data
     actual, predicted = rows.table.raw_targets[:, 0], rows.prediction.answer[:, 0]
     diagonal = book.hide(Block("agreement_line", lift(np.array(_round_limits(data.targets[0].values))[:, None])))
-    clouds = {use: _sample(rows, f"agreement_{use}", i, [actual, predicted]) for use, i in data.uses.items()}
+    clouds = {
+        use: _sample(rows, f"agreement_{use}", positions, [actual, predicted]) for use, positions in data.uses.items()
+    }
 
     def chart() -> Chart:
         series = [

@@ -8,6 +8,7 @@ series is drawn on top.
 from collections.abc import Callable
 from itertools import product
 from math import hypot, nan
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,7 @@ SIGNS: list[tuple[str, Callable[[Expr], Expr], str, float, str]] = [
 ]
 
 Point = tuple[float, float]
+Spell = Callable[[Any], str]  # what a label's cell shows, for a program that draws the chart before it recalculates
 
 
 def is_small(record: PassRecord) -> bool:
@@ -50,7 +52,7 @@ class UnitDiagram:
             [(left + LAYER_PITCH * level, (height + UNIT_PITCH * (count - 1 - 2 * i)) / 2) for i in range(count)]
             for level, count in enumerate(widths)
         ]
-        self._labels: list[tuple[Point, str | Expr, str, str]] = []  # where, what, its side and its number format
+        self._labels: list[tuple[Point, str | Expr, str, Spell]] = []  # where, what, and on which side
 
     def draw(self, row: int, column: int) -> None:
         book, (width, height) = self.book, self.size
@@ -62,12 +64,12 @@ class UnitDiagram:
         ]
         points = self._hide("label_points", lift(np.array([point for point, *_ in self._labels]).round(1)))
 
-        def label(i: int, text: str | Expr, side: str, number_format: str) -> Series:
+        def label(i: int, text: str | Expr, side: str, spell: Spell) -> Series:
             point = Series("", book.points(points[i, 0]), book.points(points[i, 1]), "FFFFFF", in_legend=False)
             if isinstance(text, str):
                 unit = point._replace(colour="DCE2EB", outline="55606E", marker="circle", marker_size=UNIT_POINTS)
                 return unit._replace(name=text, label_side=side)
-            name = _formatted(book.values[text].item(), number_format)
+            name = spell(book.values[text].item())
             return point._replace(name=name, name_cell=book.area(text), label_side=side)
 
         def chart() -> Chart:
@@ -88,41 +90,40 @@ class UnitDiagram:
         for layer, sources, targets in zip(self.record.neurons, self.units, self.units[1:], strict=False):
             # So far along their edges, the numbers of one layer stand evenly spaced in one column.
             share = 1 / (len(targets) + 1) if len(targets) < len(sources) else 1 - 1 / (len(sources) + 1)
-            numbers, shown = self._numbers(layer.w, "")
+            numbers, spell = self._numbers(layer.w, "")
             for (i, (x0, y0)), (j, (x1, y1)) in product(enumerate(sources), enumerate(targets)):
                 rim = RIM / hypot(x1 - x0, y1 - y0)
                 start, end, middle = ((x0 + part * (x1 - x0), y0 + part * (y1 - y0)) for part in (rim, 1 - rim, share))
                 ends += [start, end, (x1, nan)]
                 weights += [index(layer.w, i + 1, j + 1)] * 2 + [0]
-                self._labels.append((middle, numbers[i, j], "ctr", shown))
+                self._labels.append((middle, numbers[i, j], "ctr", spell))
             if layer.b:
-                numbers, shown = self._numbers(layer.b, "b = ")
-                self._labels += [((x, y - RIM - 10), numbers[0, j], "ctr", shown) for j, (x, y) in enumerate(targets)]
+                numbers, spell = self._numbers(layer.b, "b = ")
+                self._labels += [((x, y - RIM - 10), numbers[0, j], "ctr", spell) for j, (x, y) in enumerate(targets)]
         return ends, weights
 
-    def _numbers(self, block: Block, prefix: str) -> tuple[Block, str]:
+    def _numbers(self, block: Block, prefix: str) -> tuple[Block, Spell]:
         """A copy whose cells show the numbers as the labels should: as typed if that is short, or to two decimals."""
-        digits = "General" if block.constant and is_short(self.book.values[block] / 10) else "0.00"
+        as_typed = block.constant and is_short(self.book.values[block] / 10)
+        digits = "General" if as_typed else "0.00"
         # The spaces keep a dashed edge from reading as a minus sign.
         style = Style(number_format=f'" {prefix}"{digits}" ";" {prefix}−"{digits}" "')
-        return self._hide(block.name, block, style), style.number_format
+
+        def spell(value: float) -> str:
+            return f" {prefix}{'−' * (value < 0)}{as_text(abs(value)) if as_typed else f'{abs(value):.2f}'} "
+
+        return self._hide(block.name, block, style), spell
 
     def _name_units(self) -> None:
         patterns = [INPUTS, *(stage.output_labels for stage in self.record.network.stages)]
         for pattern, units in zip(patterns, self.units, strict=True):
-            self._labels += [(point, theme.plain(pattern.format(i + 1)), "ctr", "") for i, point in enumerate(units)]
+            self._labels += [
+                (point, theme.plain(pattern.format(i + 1)), "ctr", as_text) for i, point in enumerate(units)
+            ]
             if own := self.book.axis_names.get(pattern):
                 side, away = ("l", -RIM) if pattern == INPUTS else ("r", RIM)
                 names = self._hide(f"names_{side}", own)
-                self._labels += [((x + away, y), names[0, i], side, "") for i, (x, y) in enumerate(units)]
+                self._labels += [((x + away, y), names[0, i], side, as_text) for i, (x, y) in enumerate(units)]
 
     def _hide(self, name: str, expr: Expr, style: Style | None = None) -> Block:
         return self.book.hide(Block(f"diagram_{name}", expr, scope=self.record.neurons[0].w.scope), style)
-
-
-def _formatted(value: object, number_format: str) -> str:
-    """What a cell shows in one of the formats above, for a program that draws the chart before it recalculates."""
-    if not number_format or not isinstance(value, float):
-        return as_text(value)
-    _, before, digits, after, _ = number_format.split(";")[value < 0].split('"')
-    return before + (as_text(abs(value)) if digits == "General" else f"{abs(value):.2f}") + after
