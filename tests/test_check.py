@@ -161,3 +161,9 @@ def test_a_loss_curve_keeps_the_rows_that_it_was_built_with(out, monkeypatch):
     xlnn.build(out, template="iris", steps=2)
     monkeypatch.setattr(curve, "CURVE_UNITS", 0.1)  # as if a later release measured it on fewer
     assert xlnn.check(out).wrong == []
+
+
+def test_the_verdict_is_still_checked_while_the_selector_names_no_step(tmp_path, out):
+    edit(xlnn.build(out, steps=11, lr=0.01).path, step_shown=99)
+    assert xlnn.check(out).wrong == []
+    assert [cell.block for cell in xlnn.check(edit(out, verdict="✓")).wrong] == ["verdict"]

@@ -123,6 +123,12 @@ class TestPlantedFaults:
         assert xlnn.check(out).wrong[0].block == "sigma_prime_1"
         assert Results(out).one("check_gradient").startswith("✗")
 
+    def test_a_wrong_derivative_beside_large_inputs(self, out, monkeypatch):
+        monkeypatch.setitem(ACTIVATIONS, "tanh", replace(ACTIVATIONS["tanh"], slope=lambda at, k: 1 - k))
+        layers = [{"activation": "tanh", "W": [[1e-5, -2e-5]]}, {"W": [[1], [2]]}]
+        xlnn.build(out, spec={"data": {"X": [[3e4], [-2e4]], "Y": [1, 0]}, "layers": layers}, lr=1e-12)
+        assert Results(out).one("check_gradient").startswith("✗")
+
     def test_a_wrong_cached_value(self, out):
         xlnn.build(out, spec=(spec := random_spec(0)))
         with pytest.raises(AssertionError):

@@ -65,7 +65,8 @@ def gradient_check(step: Step) -> GradientCheck:
     ]
     nudged, agrees = [above.scope.blocks, below.scope.blocks], absolute(measured - claimed) <= tolerance
     results = [h, measured, claimed, tolerance]
-    return GradientCheck([*directions.values()], nudged, results, agrees, added(flips) > 0, h < SMALLEST_SOUND_NUDGE)
+    too_steep = NUDGE / largest_of([1, *map(absolute, record.steep)]) < SMALLEST_SOUND_NUDGE
+    return GradientCheck([*directions.values()], nudged, results, agrees, added(flips) > 0, too_steep)
 
 
 def _direction(first: int, count: int) -> np.ndarray:

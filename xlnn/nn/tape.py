@@ -49,6 +49,7 @@ class PassRecord:
     deltas: dict[Block, Block] = field(default_factory=dict)  # ∂J/∂Z, by Z
     gradients: dict[Block, Block] = field(default_factory=dict)  # by parameter
     magnifiers: list[Expr] = field(default_factory=list)
+    steep: list[Expr] = field(default_factory=list)  # those of the magnifiers that also bend the loss sharply
     mistakes: list[tuple[Block, str, Expr]] = field(default_factory=list)
     offered_neurons: list[Neurons] = field(default_factory=list)
 
@@ -184,9 +185,13 @@ class Tape:
         look = {"gradient_of": block.symbol, "axes": block.look.axes, "tile": tile}
         self.record.gradients[block] = self.add(name, expr, symbol, False, **look)
 
-    def magnifies(self, *factors: Expr) -> None:
-        """Numbers that multiply a small change. The larger they are, the less the Check sheet nudges the weights."""
+    def magnifies(self, *factors: Expr, steeply: bool = False) -> None:
+        """Numbers that multiply a small change. The larger they are, the less the Check sheet nudges the weights.
+
+        With `steeply`, a very large one means that no nudge can measure the slope, and the sheet says so.
+        """
         self.record.magnifiers += factors
+        self.record.steep += factors if steeply else ()
 
     def mistake(self, block: Block, text: str, answer: Expr) -> None:
         """A usual wrong answer for a block, and the key of the hint that a quiz gives for it."""

@@ -7,7 +7,8 @@ import numpy as np
 
 from xlnn.columns import Array
 from xlnn.expr.evaluate import Values, as_numbers, as_texts
-from xlnn.expr.node import Block, Deferred, Expr, in_order, operands
+from xlnn.expr.node import Apply, Block, Deferred, Expr, in_order, operands
+from xlnn.expr.primitives import if_error
 from xlnn.saved.block_finder import BlockFinder, first
 from xlnn.verify.report import Report, WrongCell
 from xlnn.xlsx.engines import EQUALS_ZERO, ERRORS
@@ -59,10 +60,11 @@ class CellChecker:
         return np.where(np.abs(numbers) < EQUALS_ZERO.get(self.engine, 0), 0.0, numbers) if has_kink else numbers
 
     def pass_over_readers(self, key: str) -> None:
-        """Nothing is expected of the blocks that follow from this one."""
+        """Nothing is expected of the blocks that follow from this one, up to an IFERROR that stops its errors."""
         self._passed_over.add(self.finder.blocks[key])
         for node in in_order(self.finder.blocks.values()):
-            if not self._passed_over.isdisjoint(node.args):
+            stops_errors = isinstance(node, Apply) and node.primitive is if_error
+            if not stops_errors and not self._passed_over.isdisjoint(node.args):
                 self._passed_over.add(node)
 
     def check_the_rest(self) -> None:

@@ -30,7 +30,7 @@ class LayerNorm(Layer, frozen=True, tag="layer_norm"):
         normed = tape.show("normed", (x - mean) / deviation, "N", keep=True, caption="layers.normed")
         out, named = tape.output(normed * gain + shift, "layers.rescaled")
         # Dividing by a small s magnifies a nudge. It is squared because a later norm often does so again.
-        tape.magnifies(gain / square(deviation))
+        tape.magnifies(gain / square(deviation), steeply=True)
         tape.mistake(deviation, "layers.mistake_root", squares / n)
         tape.mistake(deviation, "layers.mistake_count", sqrt(squares / max(n - 1, 1) + self.epsilon))
         tape.mistake(out.k, "layers.mistake_shift", replaced(out.k.expr, shift, 0))
