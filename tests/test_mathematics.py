@@ -13,7 +13,7 @@ import xlnn
 from xlnn import reference
 from xlnn.nn.activations import ACTIVATIONS
 from xlnn.nn.optimizers import OPTIMIZERS
-from xlnn.reference import layer_rules
+from xlnn.reference import activations
 
 PYTORCH = json.loads((Path(__file__).parent / "pytorch_figures" / "optimizers.json").read_text())
 
@@ -103,7 +103,7 @@ def test_results_stay_finite_at_sums_of_a_thousand(output, steps, out, engine):
 
 
 def test_every_activation_has_its_reference_line():
-    assert ACTIVATIONS.keys() == layer_rules.ACTIVATIONS.keys()
+    assert ACTIVATIONS.keys() == activations.ACTIVATIONS.keys()
     assert {layer["activation"] for seed in range(45) for layer in random_spec(seed)["layers"][:-1]} == set(HIDDEN)
 
 

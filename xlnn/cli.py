@@ -148,6 +148,7 @@ def _parser() -> argparse.ArgumentParser:
     data.add_argument("--sheet", help="the sheet that holds the table")
     data.add_argument("--encoding", metavar="NAME", help=ENCODING_HELP)
     data.add_argument("--decimal", choices=("point", "comma"), help="the decimal mark, where 1.234 could be 1234")
+    data.add_argument("--shape", metavar="1,8,8", help="fold each row: channels,rows,columns or positions,features")
     data.add_argument("--test-fraction", type=float, metavar="X", help="the share of rows kept for testing (0.2)")
     length = build.add_argument_group("length of training")
     length.add_argument("--steps", type=int, metavar="N")
@@ -200,9 +201,12 @@ def _add_network_options(command: Any) -> Any:
     start.add_argument("--spec", metavar="FILE.toml", help="a network file")
     network = command.add_argument_group("the network (these override the template or file)")
     network.add_argument("--hidden", metavar="8,8", help="the hidden layers' widths; 0 for none")
-    network.add_argument("--activation", metavar="NAME", help="relu, leaky_relu, sigmoid, tanh, softplus or linear")
+    network.add_argument(
+        "--activation", metavar="NAME", help="relu, leaky_relu, sigmoid, tanh, softplus, gelu, silu, elu or linear"
+    )
     network.add_argument("--output-activation", metavar="NAME", help="one of those, or softmax")
     network.add_argument("--bias", choices=("trained", "fixed", "none"))
+    network.add_argument("--input-gradient", action="store_true", default=None, help="also show the gradient of X")
     network.add_argument("--loss", metavar="NAME", help="squared_error or cross_entropy")
     network.add_argument("--reduction", choices=("sum", "mean"), help="of the loss, over the samples")
     network.add_argument("--optimizer", metavar="NAME", help="sgd, momentum, adagrad, rmsprop or adam")

@@ -39,7 +39,7 @@ def starting_from(step: Step, given: Mapping[str, Array]) -> dict[Block, Array]:
 
 
 def asked(step: Step) -> list[Block]:
-    return [block for block in step.computed if not block.look.guards_overflow]
+    return [block for block in step.computed if not block.look.is_helper]
 
 
 def as_printed(block: Block) -> Expr:

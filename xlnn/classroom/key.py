@@ -22,6 +22,7 @@ from xlnn.saved.saved_workbook import SavedWorkbook
 from xlnn.sheets.books.compose import add_description, list_hidden_names
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
+from xlnn.sheets.layout.column_layout import name_tokens
 from xlnn.sheets.layout.digits import SHORT, USUAL
 from xlnn.sheets.layout.flow import Flow
 from xlnn.sheets.pages.step_layout import show_phases
@@ -48,6 +49,7 @@ def key_book(problems: list[Problem], files: list[str], project: Project, title:
     """`project` has the network, and one problem's X and Y."""
     words, network = Words(project.language), project.network
     book = Book(words("quiz.key_title", title=title), words)
+    name_tokens(book, network)
     contents = book.sheet(words("quiz.key_sheet"))
     header = (
         contents.introduce(

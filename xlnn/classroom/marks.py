@@ -9,7 +9,7 @@ from xlnn.classroom.exercise import DECIMALS, EXACT, agrees, as_printed, flag, s
 from xlnn.classroom.invention import is_related, leaves_little_to_do
 from xlnn.classroom.typed import as_meant, number_in
 from xlnn.expr.look import Look, Tile
-from xlnn.expr.node import Block, Expr, Stack, in_order, operands, rewrite
+from xlnn.expr.node import Apply, Block, Expr, Stack, in_order, operands, rewrite
 from xlnn.expr.primitives import absolute, added, count_filled, count_numbers, equal, total, where
 from xlnn.nn.step import Step
 
@@ -85,7 +85,19 @@ class Marks:
 
     def _usual_mistakes(self, block: Block) -> Iterator[tuple[Expr, str]]:
         for text, wrong in usual_mistakes(self.step, block):
-            yield agrees(self.answers[block], self._on_own(wrong), self.within), text
+            yield agrees(self.answers[block], self._with_cells(self._on_own(wrong)), self.within), text
+
+    def _with_cells(self, expr: Expr) -> Expr:
+        """The parts of it that no one array formula can hold get cells of their own."""
+
+        def kept(node: Expr) -> Expr | None:
+            if isinstance(node, Stack):
+                return self._keep(Stack(map(self._with_cells, node.args), node.axis))
+            if isinstance(node, Apply) and not node.primitive.formula:
+                return self._keep(node.primitive(*map(self._with_cells, node.args)))
+            return None
+
+        return rewrite(expr, kept)
 
     def _starts(self) -> list[Block]:
         """The blocks that most of the work rests on."""

@@ -19,6 +19,7 @@ from xlnn.sheets.layout.digits import is_short
 DECIMALS_OF_SQUARES = 6  # an optimizer that keeps squared gradients has tiny numbers
 CHOOSY_TRIES, TRIES = 400, 4000
 REDRAWS = 20  # of some of a problem's weights
+SAMPLE_PROBLEMS, MOSTLY = 20, 0.5
 COMFORTABLE = 150  # the largest number that is pleasant by hand
 DRIFT = 0.1  # of an answer's size: how far rounding at every stage may take it
 BOUNDED = ("sigmoid", "tanh", "softmax")
@@ -31,6 +32,7 @@ class ProblemMaker:
         self.network, self.samples, self.seed = network, samples, seed
         # Large sums would flatten a bounded activation, and grow with every layer of any other.
         gentle = len(network.all_stages) > 2 or any(stage.activation_name in BOUNDED for stage in network.all_stages)
+        gentle = gentle or not network.is_flat
         self.largest_input, self.largest_weight = (2, 1) if gentle else (3, 2)
         self.decimals = DECIMALS_OF_SQUARES if OPTIMIZERS[network.optimizer].divides_by_size else DECIMALS
         self.step = solve(Scope(), network, self._draw(np.random.default_rng(0)))
@@ -41,7 +43,18 @@ class ProblemMaker:
             decimals: [shows_no_work(self.step, block, 2 * tolerance(decimals)) for block in self.rules]
             for decimals in (None, self.decimals)
         }
+        if not self.step.record.neurons:
+            self._spare_the_idle()
         self.seen: set[bytes] = set()
+
+    def _spare_the_idle(self) -> None:
+        """Some blocks are 0 or a copy whatever the numbers, as is the gradient of a bias before a batch norm."""
+        random = np.random.default_rng(1)
+        samples = [Values(starting_from(self.step, self._draw(random))) for _ in range(SAMPLE_PROBLEMS)]
+        for decimals, copies in self.copies.items():
+            self.copies[decimals] = [
+                c for c in copies if sum(values[c].item() for values in samples) <= MOSTLY * len(samples)
+            ]
 
     def problem(self, number: int, student: Student) -> Problem:
         random = np.random.default_rng([self.seed, number])
@@ -68,17 +81,24 @@ class ProblemMaker:
     def _draw(self, random: np.random.Generator) -> dict[str, Array]:
         network, samples = self.network, self.samples
         given = network.start | {"step_number": np.ones((1, 1))}
-        given["X"] = _integers(random, self.largest_input, (samples, network.widths[0]))
-        for name in network.parameters:
+        shape = (samples, network.widths[0])
+        tokens = len(network.alphabet) or network.input_tokens
+        x = 1.0 * random.integers(tokens, size=shape) if tokens else _integers(random, self.largest_input, shape)
+        for name in (name for name, parameter in network.parameters.items() if not parameter.is_setting):
             given[name] = _integers(random, self.largest_weight, network.start[name].shape)
-        outputs, activation = network.widths[-1], network.stages[-1].activation_name
-        if activation == "softmax":
-            given["Y"] = np.eye(outputs)[random.integers(outputs, size=samples)]
-        else:
-            given["Y"] = _integers(random, 1 if activation in BOUNDED else 3, (samples, outputs))
-        if activation in ("sigmoid", "relu", "softplus"):
-            given["Y"] = np.abs(given["Y"])
-        return given
+        rows = {"X": x, "Y": self._targets(random)}
+        if network.noise:
+            rows |= network.noise_at(int(random.integers(2**62)), samples)
+        return given | network.folded(rows)
+
+    def _targets(self, random: np.random.Generator) -> Array:
+        network, activation = self.network, self.network.stages[-1].activation_name
+        if activation == "softmax" or network.token_targets:
+            count = network.outputs[-1]
+            classes = random.integers(count, size=(self.samples, *network.outputs[:-1]))
+            return (1.0 * classes if network.token_targets else np.eye(count)[classes]).reshape(self.samples, -1)
+        y = _integers(random, 1 if activation in BOUNDED else 3, (self.samples, network.widths[-1]))
+        return np.abs(y) if activation in ("sigmoid", "relu", "softplus") else y
 
     def _mended(self, given: dict[str, Array], random: np.random.Generator) -> Values | None:
         """Redraws the weights of each unit whose sum is exactly 0, and thins out those of an output that needs it.
@@ -89,14 +109,21 @@ class ProblemMaker:
             values = Values(starting_from(self.step, given))
             parameters: list[Parameter] = []
             for out in self.step.record.outputs:
-                parameters = out.stage.parameters or parameters  # a residual has none, so its last layer's serve
+                # A residual has none, so its last layer's serve.
+                parameters = [parameter for parameter in out.stage.parameters if not parameter.is_setting] or parameters
                 if out.z is not out.k and (units := (np.abs(values[out.z]) < 1e-9).any(axis=0)).any():
-                    for weights in (given[parameter.name] for parameter in parameters):
-                        weights[:, units] = _integers(random, self.largest_weight, weights[:, units].shape)
+                    for parameter in parameters:
+                        weights = given[parameter.name]
+                        own = units if weights.shape[1] == units.size and not parameter.fold else slice(None)
+                        weights[:, own] = _integers(random, self.largest_weight, weights[:, own].shape)
+                        if out.z.look.fold and len(weights) == 1:  # a bias meets too many sums for luck to miss 0
+                            weights[:, own] += 0.5
                     break
             else:
                 if not self._may_round_to_zero(values[out.k]):
                     return values
+                if not parameters:
+                    return None
                 given[parameters[0].name][random.random(parameters[0].shape) < 0.25] = 0
         return None
 
@@ -129,7 +156,9 @@ class ProblemMaker:
             on = values[z] > 0
             if z is not self.step.record.last.z and on.size > 1 and (on.all() or not on.any()):
                 return False
-        gradients = np.abs(np.concatenate([values[block].ravel() for block in self.step.gradients.values()]))
+        if any((np.abs(values[z]) < 1e-9).any() for z in self.step.record.kinks):
+            return False
+        gradients = np.abs(np.concatenate([[], *(values[block].ravel() for block in self.step.gradients.values())]))
         if self.decimals == DECIMALS_OF_SQUARES and ((gradients > 0) & (gradients < 1e-9)).any():
             return False  # what is left of terms that cancel would be divided by ε
         return not any(values[copy].item() for copy in self.copies[problem.decimals])

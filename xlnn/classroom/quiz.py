@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from xlnn import limits
 from xlnn.classroom.exercise import asked
@@ -22,7 +21,7 @@ from xlnn.language import Words
 from xlnn.nn.matrices import matrix
 from xlnn.progress import progress
 from xlnn.project import Project
-from xlnn.project.describe import describe
+from xlnn.project.describe import describe, with_numbers
 from xlnn.project.options import Options, apply, listed, parse_options, starting_spec
 from xlnn.project.resolve import require_sensible, resolve
 from xlnn.project.schema import DataSpec, QuizSpec, Spec, TrainingSpec, validated
@@ -131,14 +130,28 @@ def _shape(written: Spec, options: Options) -> Project:
             loss=written.training.loss, reduction="sum", optimizer="sgd", lr=0.1, weight_decay=0
         )
     apply(options, written)
-    if written.training.loss == "cross_entropy" and written.data.Y is not None:  # only its shape is used
+    is_plain = all(layer.type == "dense" for layer in written.layers)
+    if is_plain and written.training.loss == "cross_entropy" and written.data.Y is not None:  # only its shape is used
         written.data.Y = matrix(written.data.Y, "Y").clip(0, 1)
     project = resolve(written, "steps")
     require_sensible(project)
-    samples = options.batch_size or (project.schedule.batch_size if project.data.inline else SAMPLES)
+    samples = options.batch_size or (
+        project.schedule.batch_size
+        if written.data.file is None and project.data.inline
+        else SAMPLES
+        if project.network.is_flat
+        else 1
+    )
     limits.require(samples, limits.QUIZ_CELLS, "samples", "Use a smaller --batch-size.")
-    spec, widths = describe(project, with_cells=False), project.network.widths
-    spec.data = DataSpec(X=np.zeros((samples, widths[0])), Y=np.zeros((samples, widths[-1])))
+    spec, network = describe(project, with_cells=False), project.network
+    zeros = {name: rows.reshape(-1, *network.batch_shapes[name]) for name, rows in network.zero_rows(samples).items()}
+    spec.data = DataSpec(
+        X=zeros["X"],
+        Y=zeros["Y"],
+        alphabet=spec.data.alphabet,
+        classes=spec.data.classes if network.token_targets else None,
+    )
+    spec.layers = with_numbers(network, {name: network.start[name] for name in network.parameters})
     spec.training.steps, spec.training.batch_size, spec.training.steps_done = 1, None, 0
     return resolve(spec)
 

@@ -18,6 +18,7 @@ from xlnn.sheets.guards.as_built import any_of
 from xlnn.sheets.guards.status import has_moved
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
+from xlnn.sheets.layout.column_layout import name_tokens
 from xlnn.sheets.layout.digits import SHORT
 from xlnn.sheets.layout.flow import Card, Flow
 from xlnn.sheets.pages.box_diagram import draw_boxes
@@ -59,6 +60,7 @@ class Worksheets:
 def _lay_out(problem: Problem, network: Network, title: str, words: Words, exam: bool) -> tuple[Book, list[Block]]:
     """The book, and every block in it that holds a given."""
     book = Book(title, words)
+    name_tokens(book, network)
     sheet = book.sheet(words("quiz.sheet"))
     step = solve(Scope(public=True), network, problem.given)
     instructions = f"{summary_of(network, words)} · {words('quiz.fill_in')} {rounding_rule(problem, words)}"
@@ -90,5 +92,5 @@ def _lay_out(problem: Problem, network: Network, title: str, words: Words, exam:
 
 def _blank(block: Block) -> Block:
     caption = "step.activations" if block.look.caption == "step.units_off" else block.look.caption
-    look = block.look._replace(role="given", caption=caption, zero_is_off=False, unrounded=True)
+    look = block.look._replace(role="given", caption=caption, zero_is_off=False, shaded=False, unrounded=True)
     return replace(block, expr=lift(np.full(block.shape, np.nan)), look=look)

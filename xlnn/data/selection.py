@@ -7,9 +7,10 @@ from os import PathLike
 from xlnn.columns import Array, Column, Note
 from xlnn.data import limits
 from xlnn.data.infer.fields import read_field
-from xlnn.data.infer.inputs import as_requested, choose_inputs
+from xlnn.data.infer.inputs import as_requested, choose_folded, choose_inputs
 from xlnn.data.infer.target import TASKS, choose_target
 from xlnn.data.notes import listing, note, rows_note
+from xlnn.data.read.cells import text_of
 from xlnn.data.read.layout import find_table
 from xlnn.data.read.memory import table_from, with_target
 from xlnn.data.read.numbers import decimal_mark
@@ -35,10 +36,12 @@ def load(
     sheet: str | int | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
+    folded_width: int = 0,
 ) -> Selection:
     """Reads a file, a data frame, a dict of columns or an array, and chooses the task and the inputs.
 
     Columns are given by name or by number from 1. With a table in memory, `target` may be the values themselves.
+    With a `folded_width`, so many inputs make up an image or a sequence, and none is left out for not varying.
     """
     if task is not None and task not in TASKS:
         raise XlnnError(f"Unknown task {task!r}. {suggest(str(task), TASKS)}")
@@ -50,7 +53,9 @@ def load(
     others = [index for index in range(len(table.names)) if index != target_index]
     wanted = others if features is None else _feature_indices(table, features, target_index)
     fields = [replace(read_field(table, index, mark), rows=target_field.rows) for index in wanted]
-    if features is None:
+    if features is None and folded_width:
+        fields, input_notes = choose_folded(fields, target_field, bool(target_column.categories), folded_width)
+    elif features is None:
         fields, input_notes = choose_inputs(fields, target_field, bool(target_column.categories))
     else:
         fields = list(map(as_requested, fields))
@@ -67,6 +72,41 @@ def load(
         filled = "filled_numbers" if field.kind == "numbers" else "filled_categories"
         input_notes += field.notes() + rows_note(filled, row_numbers[~field.present], column=field.name)
     return Selection(inputs, target_column, row_numbers, [decision, *table.notes, *target_notes, *input_notes])
+
+
+@dataclass(frozen=True)
+class Strings:
+    inputs: list[str]
+    targets: list[str] | Array
+    notes: list[Note]
+
+
+def load_strings(
+    source: object,
+    target: object,
+    features: Sequence[str | int] | None,
+    sheet: str | int | None,
+    encoding: str | None,
+    decimal: str | None,
+) -> Strings | None:
+    """The table's one input as text, if it has only one, or only one that is not numbers."""
+    table, target_index = _table_and_target(source, target, sheet, encoding)
+    others = [index for index in range(len(table.names)) if index != target_index]
+    wanted = others if features is None else _feature_indices(table, features, target_index)
+    mark = decimal_mark(table, decimal)
+    texts = wanted if len(wanted) == 1 else [i for i in wanted if read_field(table, i, mark).kind != "numbers"]
+    if len(texts) != 1:
+        return None
+    for index in (texts[0], target_index):
+        table.require_results(index)
+    inputs, targets = ([text_of(cell) for cell in table.columns[index]] for index in (texts[0], target_index))
+    for index, column in ((texts[0], inputs), (target_index, targets)):
+        if "" in column:
+            raise XlnnError(f"{table.source}: cell {table.address(column.index(''), index)} is empty. Fill it in.")
+    field = read_field(table, target_index, mark)
+    are_numbers = field.kind == "numbers" and field.present.all() and {*map(len, targets)} != {len(inputs[0])}
+    notes = [note("not_chosen", column=table.names[index]) for index in others if index != texts[0]]
+    return Strings(inputs, field.numbers if are_numbers else targets, table.notes + notes)
 
 
 def _table_and_target(

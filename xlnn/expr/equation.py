@@ -6,6 +6,8 @@ from xlnn.expr.formula import arguments_in
 from xlnn.expr.node import Apply, Block, Constant, Expr, Part, Stack, operands
 from xlnn.expr.spelling import Spelled, fill
 
+MOST_PARTS = 4  # of a stack, that are all named
+
 
 def equation(block: Block) -> str:
     """The block's symbol, with its rule where it has one to show."""
@@ -13,7 +15,12 @@ def equation(block: Block) -> str:
         has_rule = all(operand.symbol for operand in operands(block.expr))
     else:
         has_rule = isinstance(block.expr, Apply) and bool(block.expr.primitive.equation)
-    return f"{block.symbol} = {_spell(block.expr).text}" if has_rule else block.symbol
+    rule = rule_of(block.expr) if has_rule else block.symbol
+    return block.symbol if rule == block.symbol else f"{block.symbol} = {rule}"
+
+
+def rule_of(expr: Expr) -> str:
+    return _spell(expr).text
 
 
 def _spell(expr: Expr) -> Spelled:
@@ -28,7 +35,9 @@ def _spell(expr: Expr) -> Spelled:
             shown, (_spell(arg) if i in arguments_in(shown) else Spelled("") for i, arg in enumerate(expr.args))
         )
     if isinstance(expr, Stack):
-        return Spelled("[" + (" | " if expr.axis else "; ").join(_spell(part).text for part in expr.args) + "]")
+        parts = [rule_of(part) for part in expr.args]
+        parts = parts if len(parts) <= MOST_PARTS else [*parts[:2], "…", parts[-1]]
+        return Spelled("[" + (" | " if expr.axis else "; ").join(parts) + "]")
     assert isinstance(expr, Part)
     rows, columns = map(_range, expr.start, expr.shape, expr.args[0].shape)
     return Spelled(f"{_spell(expr.args[0]):^}[{rows}, {columns}]")

@@ -13,7 +13,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from xlnn.expr.look import Tile
-from xlnn.expr.node import MATMUL, Apply, Array, Block, Constant, Expr, Part, Shape, Stack
+from xlnn.expr.node import MATMUL, Apply, Array, Block, Constant, Expr, Part, Piece, Shape, Stack
 from xlnn.expr.spelling import Spelled, fill
 
 LARGEST_PRODUCT = 5460  # cells in one MMULT result; some of Microsoft's pages give this limit
@@ -55,6 +55,10 @@ def formula_columns(expr: Expr, tile: Tile, locate: Locate, top: int = 0, left: 
         return
     if isinstance(expr, Constant):
         return
+    if isinstance(expr, Apply) and expr.primitive.pieces:
+        for piece in expr.primitive.pieces(*expr.args):
+            yield from _of_piece(piece._replace(tops=piece.tops + top, left=piece.left + left), locate)
+        return
     height, width = expr.shape
     tall = 1
     if tile != "cell":
@@ -79,6 +83,20 @@ def formula_columns(expr: Expr, tile: Tile, locate: Locate, top: int = 0, left: 
             if printer.tiles:  # as in SUM(MAX(range,0)), where MAX would give one number
                 raise ValueError(f"a part of {formulas.pattern} needs cells of its own")
             yield formulas
+
+
+def _of_piece(piece: Piece, locate: Locate) -> Iterator[FormulaColumn]:
+    (height, width), printer = piece.expr.shape, _Printer(locate)
+    whole = printer.column(piece.expr, Span(0, height), Span(0, width), piece.tops, piece.left)
+    if printer.tiles:
+        raise ValueError(f"a part of {whole.pattern} needs cells of its own")
+    tall = max(1, LARGEST_PRODUCT // printer.widest_product) if printer.widest_product else height
+    if height <= tall:
+        yield whole
+        return
+    for start in range(0, height, tall):
+        rows = Span(start, min(tall, height - start))
+        yield _Printer(locate).column(piece.expr, rows, Span(0, width), piece.tops, piece.left)
 
 
 def _rows_pick_columns(expr: Expr, locate: Locate) -> bool:
@@ -106,7 +124,7 @@ class _Printer:
         self.widest_product = 0
         self.tiles: set[Tile] = set()  # the smaller ones that parts of the formula would need
 
-    def column(self, expr: Expr, rows: Span, columns: Span, top: int, left: int) -> FormulaColumn:
+    def column(self, expr: Expr, rows: Span, columns: Span, top: Array | int, left: int) -> FormulaColumn:
         spelled = self.spell(expr, (rows, columns))
         logical = isinstance(expr, Apply) and expr.primitive.logical
         pieces = (f"IF({spelled.text},1,0)" if logical else spelled.text).replace("%", "%%").split(_MARK)
@@ -133,7 +151,7 @@ class _Printer:
             return self.spell(expr.args[0], (Span(rows[0] + down, *rows[1:]), Span(columns[0] + across, *columns[1:])))
         if isinstance(expr, Constant):
             return self.literal(expr.value, window)
-        if not isinstance(expr, Apply):
+        if not isinstance(expr, Apply) or expr.primitive.pieces:
             raise ValueError(f"a {type(expr).__name__} needs cells of its own")
         return self.call(expr, window)
 

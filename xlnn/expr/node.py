@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,14 @@ from xlnn.expr.look import PLAIN, Look
 
 Array = NDArray[Any]
 Shape = tuple[int, int]
+
+
+class Piece(NamedTuple):
+    """Rectangles of a matrix that have one formula, apart from the rows that it reads."""
+
+    tops: Array
+    left: int
+    expr: Expr  # of one rectangle. A part in it may start in another row for each
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,8 @@ class Primitive:
     logical: bool = False  # a sheet gives TRUE or FALSE, where NumPy gives 1 or 0
     one_row: bool = False  # `formula` fills one row at a time
     printed: Callable[..., Expr] | None = None  # the equation as it stands, where the formula rearranges it
+    pieces: Callable[..., Iterable[Piece]] | None = None  # its formulas, if no one formula fits; see pieces.py
+    shape: Shape | None = None  # of its result, where `reach` cannot say it
 
     def axes(self, argument: int) -> str:
         pairs = self.reach.split()
@@ -44,6 +54,8 @@ class Primitive:
 
     def __call__(self, *operands: Operand) -> Expr:
         args = tuple(lift(operand) for operand in operands)
+        if self.shape:
+            return Apply(self, args, self.shape)
         sizes: dict[str, int] = {}
         for position, arg in enumerate(args):
             for axis, size in zip(self.axes(position), arg.shape, strict=True):
@@ -235,6 +247,11 @@ def in_order(roots: Iterable[Expr], known: Container[Expr] = ()) -> list[Expr]:
             pending.append((node, True))
             pending.extend((arg, False) for arg in node.args)
     return order
+
+
+def is_in_pieces(expr: Expr) -> bool:
+    """Whether it takes several different formulas, so that it can only be a whole block."""
+    return isinstance(expr, Stack) or (isinstance(expr, Apply) and bool(expr.primitive.pieces))
 
 
 def operands(expr: Expr) -> list[Block]:

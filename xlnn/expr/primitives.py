@@ -69,6 +69,7 @@ def _slots(count: int, separator: str, binding: str = "", start: int = 0) -> str
 exp = Primitive(np.exp, "EXP({0})", "exp({0})")
 log = Primitive(np.log, "LN({0})", "ln({0})")
 sqrt = Primitive(np.sqrt, "SQRT({0})", "√({0})")
+whole_part = Primitive(np.floor, "INT({0})")
 sine = Primitive(np.sin, "SIN({0})")
 absolute = Primitive(np.abs, "ABS({0})", "|{0}|")
 square = Primitive(np.square, "{0:^}*{0:^}", "{0:^}^[2]")  # in LibreOffice, a ^ that underflows is an error
@@ -103,6 +104,9 @@ total_of_known = replace(total, compute=_whole(np.nansum))
 half_squares = Primitive(_whole(lambda a: np.vdot(a, a) / 2), "SUMSQ({0})/2", "Σ ½{0:^}^[2]", "**")
 squares = Primitive(_whole(lambda a: np.vdot(a, a)), "SUMSQ({0})", "Σ {0:^}^[2]", "**")
 largest = Primitive(_whole(np.max), "MAX({0})", reach="**")
+smallest = Primitive(_whole(np.min), "MIN({0})", reach="**")
+average = Primitive(_whole(np.mean), "AVERAGE({0})", reach="**")
+sum_of_products = Primitive(_whole(np.vdot), "SUMPRODUCT({0},{1})", reach="**")
 count_numbers = Primitive(_whole(lambda a: np.isfinite(a).sum()), "COUNT({0})", reach="**")
 count_filled = Primitive(_whole(lambda a: (1 - _blanks(a)).sum()), "COUNTA({0})", reach="**", numeric=False)
 count_rows = Primitive(_whole(len), "ROWS({0})", reach="**", numeric=False)
@@ -170,6 +174,21 @@ def counting(count: int, axis: int = 0) -> Expr:
     return Constant(np.arange(1.0, count + 1).reshape((1, -1) if axis else (-1, 1)))
 
 
+def numbered(shape: tuple[int, int], first: int) -> Expr:
+    """Whole numbers in reading order. Unlike `counting`, it is written into an array formula."""
+    numbers, (height, width) = np.arange(first, first + shape[0] * shape[1]).reshape(shape), shape
+    formula = "{{" + ";".join(",".join(map(str, row)) for row in numbers.tolist()) + "}}"
+    if numbers.size > LONGEST_LISTED_ONES:
+        down = f"+{width}*({_row_numbers(height)}-1)" if height > 1 else ""
+        formula = f"(TRANSPOSE({_row_numbers(width)}){down}{first - 1:+})"
+    return Primitive(lambda: numbers.astype(float), formula, shape=shape)()
+
+
+def _row_numbers(count: int) -> str:
+    """Of the sheet where nobody inserts rows."""
+    return f"ROW({HIDDEN_SHEET}!$A$1:$A${count})"
+
+
 def row_sums(matrix: Expr) -> Expr:
     return _sums(matrix, axis=1)
 
@@ -182,8 +201,8 @@ def _sums(matrix: Expr, axis: int) -> Expr:
     """SUM gives one number, so an array of sums is a product with ones."""
     count = matrix.shape[axis]
     ones = "{{" + (";" if axis else ",").join("1" * count) + "}}"
-    if count > LONGEST_LISTED_ONES:  # made from row numbers, on the sheet where nobody inserts rows
-        ones = ("{}" if axis else "TRANSPOSE({})").format(f"ROW({HIDDEN_SHEET}!$A$1:$A${count})^0")
+    if count > LONGEST_LISTED_ONES:
+        ones = ("{}" if axis else "TRANSPOSE({})").format(f"{_row_numbers(count)}^0")
     return Primitive(
         lambda a: np.add.reduce(a, axis=axis, keepdims=True),
         f"MMULT({{0}},{ones})" if axis else f"MMULT({ones},{{0}})",

@@ -55,6 +55,16 @@ is_listed = Primitive(
     numeric=False,
     logical=True,
 )
+length = Primitive(_each(len, float), None, cell="LEN({0})", numeric=False)
+_CHARACTER = Primitive(
+    _each(lambda text, at: text[int(at) - 1 : int(at)] if at.isdecimal() else np.nan),
+    None,
+    cell="MID({0},{1},1)",
+    numeric=False,
+)
+_FIND = Primitive(
+    _each(lambda letter, text: text.find(letter) + 1 or np.nan, float), None, cell="FIND({0},{1})", numeric=False
+)
 
 
 def sentence(pattern: str, /, **fields: Operand) -> Expr:
@@ -81,3 +91,13 @@ def first_case(cases: Iterable[tuple[Expr, Operand]], otherwise: Operand) -> Exp
 
 def starts_with(text: Expr, sign: str) -> Expr:
     return same_word(_first_character(text), sign)
+
+
+def character(text: Operand, position: Operand) -> Expr:
+    """Counted from 1."""
+    return _CHARACTER(text, position)
+
+
+def place_in(alphabet: Operand, letter: Expr) -> Expr:
+    """Counted from 1, in the same letter case; an error if it is not there."""
+    return _FIND(letter, alphabet)

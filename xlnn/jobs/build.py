@@ -16,6 +16,7 @@ from xlnn.project.schema import Spec
 from xlnn.resources import TEMPLATES
 from xlnn.sheets.books.compose import compose
 from xlnn.sheets.layout.book import Book
+from xlnn.training.curve import sampling
 from xlnn.training.run import EXPLODED, Outcome, advance, diverged, live_steps
 from xlnn.xlsx.seal import is_sealed
 from xlnn.xlsx.write import write_workbook
@@ -53,7 +54,9 @@ def build(path: PathLike, *, force: bool = False, **options: Any) -> Built:
     if project.kind == "training" and (early := project.schedule.steps - live_steps(project, spec.training.live_cells)):
         project = advance(project, early)
     shipped = bool(files) and files[0].parent == TEMPLATES / "data"
-    return save(project, out, replaceable=given.from_ is None and (project.data.inline or shipped))
+    return save(
+        project, out, replaceable=given.from_ is None and ((project.data.inline and spec.data.file is None) or shipped)
+    )
 
 
 def save(project: Project, out: Output, replaceable: bool = False) -> Built:
@@ -97,5 +100,6 @@ def _described(project: Project, outcome: Outcome, out: Path) -> Built:
     if project.kind == "training":
         notes.append(schedule.liveness(words))
         notes += [words("summary.edits_partly")] if schedule.steps_done else []
+        notes += filter(None, [sampling(project, words)])
     notes += [words(outcome.warning).lstrip("⚠✗ ")] if outcome.warning else []
     return Built(out, project.network.shape, schedule.last_step, schedule.steps, outcome.losses, outcome.scores, notes)

@@ -41,8 +41,10 @@ def _network_file(project: Project) -> str:
 
 def _arrays(project: Project) -> dict[str, Any]:
     network, data = project.network, project.data
-    arrays: dict[str, Any] = {f"{name}_final": network.start[name] for name in network.parameters}
-    arrays |= {name: network.start[name] for name in network.parameters}
+    weights = {name: parameter.as_written(network.start[name]) for name, parameter in network.parameters.items()}
+    arrays: dict[str, Any] = {f"{name}_final": values for name, values in weights.items()} | weights
+    if not network.is_flat:
+        arrays |= {"input_shape": network.inputs, "alphabet": network.alphabet}
     numbered = [stage for stage in network.all_stages if not stage.inner]
     arrays["activations"] = [stage.activation_name for stage in numbered]
     arrays["negative_slopes"] = [stage.negative_slope for stage in numbered]

@@ -6,12 +6,13 @@ uses it has a second spelling for arrays.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import erfc
 from typing import NamedTuple
 
 import numpy as np
 
 from xlnn.expr.node import Expr, Primitive
-from xlnn.expr.primitives import equal, exp, log, row_sums, spelled, square, where
+from xlnn.expr.primitives import absolute, equal, exp, log, row_sums, spelled, square, where
 
 NEGATIVE_SLOPE = 0.01  # of leaky_relu, as in PyTorch
 
@@ -49,6 +50,16 @@ softplus = Primitive(
     "ln(1 + exp({0}))",
     cell="MAX({0},0)+LN(1+EXP(-ABS({0})))",
 )
+_normal_share = np.vectorize(lambda z: erfc(-z / 2**0.5) / 2, otypes=[float])
+# IronCalc's NORMSDIST takes no range, so these work one cell at a time.
+_gelu = Primitive(lambda z: z * _normal_share(z), None, "{0:^} ∘ Φ({0})", cell="{0:*}*NORMSDIST({0})")
+_gelu_slope = Primitive(
+    lambda z: _normal_share(z) + z * np.exp(-z * z / 2) / (2 * np.pi) ** 0.5,
+    None,
+    "Φ({0}) + {0:^} ∘ φ({0})",
+    cell="NORMSDIST({0})+{0:*}*EXP(-{0:^}*{0:^}/2)/SQRT(2*PI())",
+)
+_CUBIC, _STEEPNESS = 0.044715, (2 / np.pi) ** 0.5  # of GELU's approximation by tanh (Hendrycks and Gimpel, 2016)
 _identity = Primitive(lambda z: z, "{0}", "{0}")
 _one = Primitive(np.ones_like, "1", "1")
 _at_least_zero = Primitive(lambda z: (z >= 0).astype(float), "({0:+}>=0)", "[{0} ≥ 0]", cell="IF({0:+}>=0,1,0)")
@@ -64,6 +75,28 @@ def _step(sums: Sums) -> Expr:
 def _leaky(sums: Sums) -> Expr:
     value = where(sums.z > 0, sums.z, sums.negative_slope * sums.z)
     return spelled(value, f"{{1}} if {{1}} > 0, else {sums.negative_slope:g}·{{1}}", sums.z)
+
+
+def _elu(sums: Sums) -> Expr:
+    value = where(sums.z > 0, sums.z, exp(0 - absolute(sums.z)) - 1)
+    return spelled(value, "{1} if {1} > 0, else exp({1}) − 1", sums.z)
+
+
+def _elu_slope(sums: Sums, k: Expr) -> Expr:
+    return spelled(where(sums.z > 0, 1, k + 1), "1 if {1} > 0, else {2} + 1", sums.z, k)
+
+
+def _silu_slope(sums: Sums, k: Expr) -> Expr:
+    return _sigmoid(sums.z) * (1 + sums.z * (1 - _sigmoid(sums.z)))
+
+
+def _gelu_bend(z: Expr) -> Expr:
+    return _tanh(_STEEPNESS * z * (1 + _CUBIC * square(z)))
+
+
+def _gelu_tanh_slope(sums: Sums, k: Expr) -> Expr:
+    z, bend = sums.z, _gelu_bend(sums.z)
+    return (1 + bend + _STEEPNESS * z * (1 + 3 * _CUBIC * square(z)) * (1 - square(bend))) / 2
 
 
 def _softmax(sums: Sums) -> Expr:
@@ -83,6 +116,10 @@ ACTIVATIONS = {
     "sigmoid": Activation("sigmoid", lambda sums: _sigmoid(sums.z), lambda sums, k: k * (1 - k)),
     "tanh": Activation("tanh", lambda sums: _tanh(sums.z), lambda sums, k: 1 - square(k), gain=5 / 3),
     "softplus": Activation("softplus", lambda sums: softplus(sums.z), lambda sums, k: _sigmoid(sums.z)),
+    "gelu": Activation("GELU", lambda sums: _gelu(sums.z), lambda sums, k: _gelu_slope(sums.z)),
+    "gelu_tanh": Activation("GELU (tanh)", lambda sums: sums.z * (1 + _gelu_bend(sums.z)) / 2, _gelu_tanh_slope),
+    "silu": Activation("SiLU", lambda sums: sums.z * _sigmoid(sums.z), _silu_slope),
+    "elu": Activation("ELU", _elu, _elu_slope),
     "linear": Activation("linear", lambda sums: _identity(sums.z), lambda sums, k: _one(sums.z)),
     "softmax": Activation("softmax", _softmax),
     "log_softmax": Activation("log softmax", log_softmax),  # converted models only

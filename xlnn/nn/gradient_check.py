@@ -26,15 +26,18 @@ class GradientCheck:
     nudged: list[list[Block]]  # the passes at W + hD and W − hD
     results: list[Block]  # h, the measured slope, the gradients' slope and the tolerance
     agrees: Expr
-    crosses_kink: Expr
+    crossings: list[Expr]  # for each kink or choice, whether the nudge crosses it
     too_steep: Expr
 
 
 def gradient_check(step: Step) -> GradientCheck:
     scope, record = Scope("probe"), step.record
+    gradients = step.gradients | ({step.given["X"]: step.input_gradient} if step.input_gradient else {})
     directions, first = {}, 1
-    for block in step.gradients:
-        symbol, look = step.network.parameters[block.name].symbol_of("D"), Look("constant", axes=block.look.axes)
+    for block in gradients:
+        parameter = step.network.parameters.get(block.name)
+        symbol = parameter.symbol_of("D") if parameter else "D_[X]"
+        look = Look("constant", axes=block.look.axes, fold=block.look.fold)
         entries = lift(_direction(first, block.size).reshape(block.shape))
         directions[block] = scope.add(f"along_{block.name}", entries, symbol, look)
         first += block.size
@@ -46,13 +49,13 @@ def gradient_check(step: Step) -> GradientCheck:
     for sign, word, move in (("+", "plus", ADD), ("−", "minus", SUBTRACT)):
         side = Scope(f"probe_{word}", mark=sign, roles={"forward": "working"})
         moved = {
-            block.name: side.add(block.name, move(block, h * along), block.symbol, Look(axes=block.look.axes))
+            block.name: side.add(block.name, move(block, h * along), block.symbol, along.look._replace(role="working"))
             for block, along in directions.items()
         }
         sides.append(loss_at(side, step.network, step.given | moved))
     (above, loss_above), (below, loss_below) = sides
 
-    terms = [step.gradients[block] * along for block, along in directions.items()]
+    terms = [gradients[block] * along for block, along in directions.items()]
     measured = scope.add("measured", (loss_above - loss_below) / (2 * h), "", Look("forward", "check.measured"))
     claimed = scope.add("claimed", added([total(term) for term in terms]), "", Look("backward", "check.claimed"))
     # Cross-entropy is a difference of numbers the size of Z, however small it comes out.
@@ -60,13 +63,13 @@ def gradient_check(step: Step) -> GradientCheck:
     noise = ROUNDING * (1 + absolute(loss_above) + total(absolute(above.last.z) * (absolute(delta) + cancels)))
     allowed = RELATIVE_ERROR * added([total(absolute(term)) for term in terms]) + noise / h
     tolerance = scope.add("tolerance", allowed, "", Look(caption="check.tolerance", unrounded=True))
-    flips = [
-        total(1 * differs(1 * (up > 0), 1 * (down > 0))) for up, down in zip(above.kinks, below.kinks, strict=True)
-    ]
-    nudged, agrees = [above.scope.blocks, below.scope.blocks], absolute(measured - claimed) <= tolerance
+    branches = [[*(1 * (z > 0) for z in side.kinks), *side.choices.values()] for side in (above, below)]
+    crossings = [total(1 * differs(up, down)) > 0 for up, down in zip(*branches, strict=True)]
+    nudged = [[block for block in side.scope.blocks if block not in side.asides] for side in (above, below)]
+    agrees = absolute(measured - claimed) <= tolerance
     results = [h, measured, claimed, tolerance]
     too_steep = NUDGE / largest_of([1, *map(absolute, record.steep)]) < SMALLEST_SOUND_NUDGE
-    return GradientCheck([*directions.values()], nudged, results, agrees, added(flips) > 0, too_steep)
+    return GradientCheck([*directions.values()], nudged, results, agrees, crossings, too_steep)
 
 
 def _direction(first: int, count: int) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from xlnn.expr.node import Expr
 from xlnn.expr.primitives import equal, half_squares, log, row_sums, spelled, total
 from xlnn.nn.activations import log_softmax, softplus
-from xlnn.nn.tape import LayerOutput
+from xlnn.nn.record import LayerOutput
 
 
 @dataclass(frozen=True)

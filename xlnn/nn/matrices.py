@@ -7,6 +7,7 @@ import numpy as np
 
 from xlnn.columns import Array
 from xlnn.errors import XlnnError
+from xlnn.nn.shapes import times
 
 
 def matrix(written: Any, what: str, flat_is_row: bool = False) -> Array:
@@ -29,6 +30,37 @@ def matrix(written: Any, what: str, flat_is_row: bool = False) -> Array:
                 shown = "NaN" if isinstance(cell, float) and math.isnan(cell) else repr(cell)
                 raise XlnnError(f"{what}: row {number}, column {column} is {shown}. Give a finite number.")
     return np.array(rows, dtype=float)
+
+
+def sizes_of(written: Any) -> tuple[int, ...]:
+    """The length of its list, of the first list in that, and so on."""
+    if hasattr(written, "__array__") and (getattr(written, "ndim", 1) != 1 or np.asarray(written).dtype != object):
+        return tuple(np.shape(written))
+    if not (isinstance(written, list | tuple) or hasattr(written, "__array__")):
+        return ()
+    return (len(written), *sizes_of(next(iter(written), None)))
+
+
+def axes_of(written: Any) -> int:
+    return len(sizes_of(written))
+
+
+def array(written: Any, what: str) -> Array:
+    """Lists that are nested to any depth, or an array, as floats."""
+    if hasattr(written, "__array__") and (given := np.asarray(written)).dtype.kind in "biuf":
+        if given.size and (np.abs(given.astype(float)) < 1e300).all():
+            return given.astype(float)
+        written = given.tolist()
+    if axes_of(written) <= 2:
+        values = matrix(written, what, flat_is_row=True)
+        return values[0] if axes_of(written) == 1 else values
+    parts = [array(part, f"{what}[{number}]") for number, part in enumerate(written, 1)]
+    for number, part in enumerate(parts, 1):
+        if part.shape != parts[0].shape:
+            raise XlnnError(
+                f"{what} is ragged: part {number} is {times(part.shape)} and part 1 is {times(parts[0].shape)}."
+            )
+    return np.array(parts)
 
 
 def shaped(written: Any, what: str, shape: tuple[int, int], because: str) -> Array:

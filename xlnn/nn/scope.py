@@ -15,10 +15,14 @@ class Scope:
     public: bool = False
     suffix: str = ""  # "_new" makes Z_1 into Z_1_new
     mark: str = ""  # a superscript on each symbol
-    tile: Tile | None = None  # in place of each block's own
+    tile: Tile | None = None  # in place of each block's own. With "array" it is laid out for speed, not for reading
     roles: Mapping[str, str] = field(default_factory=dict)  # {"given": "carried"} shows the inputs as not for editing
     guard: Callable[[Expr], Expr] = lambda expr: expr  # wraps each formula
     blocks: list[Block] = field(default_factory=list)
+
+    @property
+    def is_compact(self) -> bool:
+        return self.tile == "array"
 
     def add(self, name: str, expr: Expr, symbol: str = "", look: Look = PLAIN) -> Block:
         symbol = f"{symbol}^[{self.mark}]" if self.mark else symbol

@@ -10,10 +10,17 @@ import msgspec
 from xlnn import limits
 from xlnn.errors import XlnnError, suggest
 from xlnn.nn.activations import ACTIVATIONS, NEGATIVE_SLOPE, Activation
-from xlnn.nn.layer import Defaults, Layer, Parameter, SampleShape
+from xlnn.nn.layer import Defaults, Layer, Parameter
+from xlnn.nn.shapes import FLAT, IMAGE, SEQUENCE, SampleShape, channels, in_words
 
 # Patterns for the labels of rows and columns. A sheet may put the user's own names in place of the last three.
 SAMPLES, INPUTS, OUTPUTS, TARGETS = "{}", "x_[{}]", "o_[{}]", "y_[{}]"
+POSITIONS, CHANNELS, TOKENS = "t_[{}]", "{}", "#{}"
+_KINDS = {
+    FLAT: "plain values",
+    SEQUENCE: "a sequence (positions × features)",
+    IMAGE: "an image (channels × rows × columns)",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +31,36 @@ class Stage:
     input_labels: str
     is_output: bool
     is_only_hidden: bool  # its symbols then need no subscript
+    is_only_of_its_type: bool  # likewise for the symbols of its workings
     inner: tuple["Stage", ...] = ()
 
     def __str__(self) -> str:
         return f"{self.layer.type} {self.label}" if self.layer.inner else f"layer {self.label}"
 
+    def misfit(self, problem: str, fix: str) -> XlnnError:
+        return XlnnError(
+            f"{str(self).capitalize()} ({self.layer.type}) is given {in_words(self.inputs)}, {problem}. {fix}"
+        )
+
+    def require(self, *kinds: int) -> None:
+        """That its input is FLAT, a SEQUENCE or an IMAGE."""
+        if len(self.inputs) in kinds:
+            return
+        wanted = " or ".join(_KINDS[kind] for kind in kinds)
+        fix = "Put it before the layer that leaves no positions."
+        if self.label == "1" or self.input_labels == INPUTS:
+            example = "--shape 1,8,8 for images of 8 × 8" if IMAGE in kinds else "--shape 12,1 for 12 positions"
+            fix = f"Nest X that way, or fold each row with a shape, such as {example}."
+        if len(self.inputs) == IMAGE:
+            fix = "Put a flatten layer before it." if FLAT in kinds else "Give the data as sequences, with no conv."
+        raise self.misfit(f"but takes {wanted}", fix)
+
     @property
+    def output_letter(self) -> str:
+        """In a sequence, K would be taken for attention's keys."""
+        return "H" if len(self.outputs) == SEQUENCE else "K"
+
+    @cached_property
     def outputs(self) -> SampleShape:
         return self.layer.output_shape(self.inputs)
 
@@ -51,7 +82,7 @@ class Stage:
 
     @property
     def activation_name(self) -> str:
-        return getattr(self.layer, "activation", "linear")
+        return self.layer.output_activation
 
     @property
     def activation(self) -> Activation:
@@ -71,8 +102,9 @@ def arrange(layers: Sequence[Layer], inputs: SampleShape, targets: Defaults) -> 
         for layer in row:
             is_last = len(stages) == len(row) - 1
             label, is_output = f"r{next(holders)}" if layer.inner else str(next(numbers)), is_last and row is layers
-            stage = Stage(layer, label, shape, labels, is_output, len(everything) == 2 and not is_output)
-            if inner := in_a_row(layer.inner, shape, labels, Defaults(shape[-1:])):
+            is_alone = sum(other.type == layer.type for other in everything) == 1
+            stage = Stage(layer, label, shape, labels, is_output, len(everything) == 2 and not is_output, is_alone)
+            if inner := in_a_row(layer.inner, shape, labels, Defaults((channels(shape),))):
                 layer = msgspec.structs.replace(layer, layers=[held.layer for held in inner])
             stage = replace(stage, inner=inner)
             stages.append(_checked(replace(stage, layer=layer.completed(stage, end if is_last else Defaults()))))
@@ -83,11 +115,18 @@ def arrange(layers: Sequence[Layer], inputs: SampleShape, targets: Defaults) -> 
 
 
 def _checked(stage: Stage) -> Stage:
-    limits.require(stage.outputs[-1], limits.UNITS, f"units in {stage}", "Use a narrower layer.")
-    if (name := stage.activation_name) not in ACTIVATIONS:
+    if (name := getattr(stage.layer, "activation", "linear")) not in ACTIVATIONS:
         raise XlnnError(f"Unknown activation {name!r} in {stage}. {suggest(name, ACTIVATIONS)}")
-    if stage.activation.slope is None and not stage.is_output:
+    if ACTIVATIONS[name].slope is None and not stage.is_output:
         raise XlnnError(f"{str(stage).capitalize()} is hidden, and {name} is for the output layer only.")
+    if ACTIVATIONS[name].slope is None and (len(stage.outputs) == IMAGE or name != stage.activation_name):
+        raise XlnnError(f"{str(stage).capitalize()} ({stage.layer.type}) cannot have a {name}. End with a dense layer.")
+    fields = stage.layer.__struct_fields__
+    if getattr(stage.layer, "bias", "") == "none":
+        for key in (key for key in fields if key.split("_")[0] == "b" and getattr(stage.layer, key) is not None):
+            raise XlnnError(f'{str(stage).capitalize()} has {key}, but its bias is "none". Remove one of them.')
+    most = limits.UNITS if any(parameter.is_weight for parameter in stage.parameters) else limits.INPUTS
+    limits.require(channels(stage.outputs), most, f"units in {stage}", "Use a narrower layer, or pool before it.")
     if not abs(stage.negative_slope) < 1e6:
         raise XlnnError(f"negative_slope of {stage} is {stage.negative_slope}. Give a small number, such as 0.01.")
     return stage

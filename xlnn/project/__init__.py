@@ -9,6 +9,7 @@ import numpy as np
 from xlnn.columns import Array, Column, Label, Note
 from xlnn.language import Words
 from xlnn.nn.network import Network
+from xlnn.nn.shapes import SampleShape
 
 Kind = Literal["steps", "training", "prediction"]
 
@@ -23,6 +24,16 @@ class Dataset:
     inline: bool = False  # X and Y as given: no scaling, split or shuffle
     notes: list[Note] = field(default_factory=list)
     test_order: Array | None = None  # the test rows' positions, if the rows have been sorted since they were built
+    shape: SampleShape = ()  # of one sample's inputs
+    target_shape: SampleShape = ()  # of the outputs that inline targets ask for
+    alphabet: str = ""  # the character that each token of the inputs stands for
+    is_labelled: bool = False  # inline targets named their classes, or gave their numbers
+    token_targets: bool = False  # they are still the numbers of classes, one for each position
+
+    @property
+    def spells(self) -> bool:
+        """Whether the classes of a sample's positions are characters, which make up a string."""
+        return self.token_targets and all(isinstance(label, str) and len(label) == 1 for label in self.classes or ())
 
     @property
     def count(self) -> int:
@@ -74,6 +85,7 @@ class Project:
     language: str = "en"
     layout: str = "page"
     curve_share: float | None = None  # once it is settled; see training/curve.py
+    scored_rows: int | None = None  # likewise
 
     @cached_property
     def batch_order(self) -> Array:
@@ -94,7 +106,8 @@ class Project:
         """Whether every step takes the inline data just as it stands."""
         data, schedule = self.data, self.schedule
         in_order = data.inline and np.array_equal(data.train, np.arange(data.count))
-        return in_order and schedule.batch_size == data.count and not schedule.next_row
+        is_one_table = self.kind == "steps" or self.network.is_flat  # a step shows an image as a grid, and not as a row
+        return in_order and is_one_table and schedule.batch_size == data.count and not schedule.next_row
 
 
 def side_by_side(columns: list[Column]) -> Array:

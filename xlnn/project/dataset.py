@@ -1,59 +1,94 @@
 """The [data] table of a network file, as rows that are ready to train on."""
 
+from dataclasses import replace
+from math import prod
+
+import msgspec
 import numpy as np
 
-from xlnn import limits
-from xlnn.columns import Array, Column, Label, Note, Scaling
+from xlnn.columns import Array, Column, Note, Scaling
 from xlnn.errors import XlnnError
-from xlnn.language import SUBSCRIPTS, Words
-from xlnn.nn.matrices import matrix
+from xlnn.language import Words
+from xlnn.nn.encoding import NO_SPREAD
+from xlnn.nn.shapes import FLAT, IMAGE, SampleShape, channels
 from xlnn.project import Dataset
-from xlnn.project.schema import ColumnSpec, DataSpec
+from xlnn.project.inline import inline_dataset, sample_shape
+from xlnn.project.schema import ColumnSpec, DataSpec, Spec
 
 TEST_FRACTION = 0.2
 LARGEST_ROW_NUMBER = 10**8  # Excel takes the sine of nothing much larger
 
 
-def dataset(spec: DataSpec, seed: int) -> Dataset:
-    inline, from_file, held = spec.X is not None or spec.Y is not None, spec.file is not None, bool(spec.inputs)
+def dataset(spec: Spec) -> Dataset:
+    """The layers tell how the data is to be read: as tokens, or with a class for each position."""
+    data, seed = spec.data, spec.training.seed or 0
+    inline, from_file, held = data.X is not None or data.Y is not None, data.file is not None, bool(data.inputs)
     if inline + from_file + held != 1:
         raise XlnnError(
             "[data] needs either X and Y, or a file and its target. With options: --data FILE --target COLUMN."
         )
     if not from_file:
-        for key in ("target", "features", "sheet", "decimal", "test_fraction"):
-            if getattr(spec, key) is not None:
+        for key in ("target", "features", "sheet", "decimal", *["test_fraction"] * held):
+            if getattr(data, key) is not None:
                 raise XlnnError(f"{key} applies to a data file only. Add --data FILE, or leave it out.")
-    return _inline(spec) if inline else _from_file(spec, seed) if from_file else _held(spec)
+    if inline:
+        return _inline(spec, data.test_fraction)
+    return _from_file(spec, seed) if from_file else _held(data)
 
 
-def _inline(spec: DataSpec) -> Dataset:
-    x, y = matrix(spec.X, "X"), matrix(spec.Y, "Y")
-    if len(x) != len(y):
-        raise XlnnError(f"X has {len(x)} rows and Y has {len(y)}. Give one row of each for every sample.")
-    limits.require(len(x), limits.INLINE_ROWS, "rows of X", "Use a sample of them.")
-    looks_like_classes = np.isin(y, (0, 1)).all() and (y.shape[1] == 1 or (y.sum(axis=1) == 1).all())
-    classes: tuple[Label, ...] | None = None
-    if spec.task == "classification" or (spec.task is None and looks_like_classes):
-        classes = (0.0, 1.0) if y.shape[1] == 1 else tuple(map(float, range(1, y.shape[1] + 1)))
-    inputs, targets = (
-        [Column(f"{letter}{i}".translate(SUBSCRIPTS), values) for i, values in enumerate(given.T, 1)]
-        for letter, given in (("x", x), ("y", y))
-    )
-    return Dataset(
-        inputs, targets, classes, _train_rows(spec, len(x)), np.arange(1, len(x) + 1), inline=True, notes=_notes(spec)
-    )
+def _inline(spec: Spec, test_fraction: float | None) -> Dataset:
+    rows = inline_dataset(spec)
+    train = _train_rows(spec.data, rows.count)
+    if test_fraction is not None and not spec.data.train_rows:
+        train = _training_share(_shuffled(Column("", rows.train), spec.training.seed or 0), test_fraction)
+    return replace(rows, train=train, notes=_notes(spec.data))
 
 
-def _from_file(spec: DataSpec, seed: int) -> Dataset:
-    from xlnn.data.selection import load
+def _from_file(spec: Spec, seed: int) -> Dataset:
+    from xlnn.data.selection import load, load_strings
 
-    table = load(spec.file, spec.target, spec.features, spec.task, spec.sheet, spec.encoding, spec.decimal)
-    fraction = TEST_FRACTION if spec.test_fraction is None else spec.test_fraction
-    order = _shuffled(table.target, seed)
-    train = order[: max(2, len(order) - round(fraction * len(order)))]
-    notes = table.notes + _notes(spec)
-    return Dataset(table.inputs, [table.target], table.target.categories, train, table.row_numbers, notes=notes)
+    data, takes_tokens = spec.data, spec.layers[0].takes_tokens
+    fraction = TEST_FRACTION if data.test_fraction is None else data.test_fraction
+    source, reading = data.file, (data.sheet, data.encoding)
+    if takes_tokens and (strings := load_strings(source, data.target, data.features, *reading, data.decimal)):
+        as_inline = DataSpec(X=strings.inputs, Y=strings.targets, task=data.task, alphabet=data.alphabet)
+        rows = _inline(msgspec.structs.replace(spec, data=as_inline), fraction)
+        return replace(rows, notes=strings.notes + _notes(data))
+    if isinstance(source, np.ndarray) and source.ndim > 2:
+        data = msgspec.structs.replace(data, shape=data.shape or list(source.shape[1:]))
+        source = source.reshape(len(source), -1)
+    width = prod(data.shape) if data.shape else 0
+    table = load(source, data.target, data.features, data.task, *reading, data.decimal, width)
+    train = _training_share(_shuffled(table.target, seed), fraction)
+    shape = sample_shape(data, (sum(column.width for column in table.inputs),), "The table gives")
+    inputs = table.inputs
+    if takes_tokens:
+        inputs = [replace(column, scaling=Scaling(fill=(0.0,) * column.width)) for column in inputs]
+    elif len(shape) > FLAT:
+        inputs = _scaled_by_channel(inputs, shape, train)
+    notes = table.notes + _notes(data)
+    return Dataset(inputs, [table.target], table.target.categories, train, table.row_numbers, notes=notes, shape=shape)
+
+
+def _training_share(order: Array, test_fraction: float) -> Array:
+    return order[: max(2, len(order) - round(test_fraction * len(order)))]
+
+
+def _scaled_by_channel(columns: list[Column], shape: SampleShape, train: Array) -> list[Column]:
+    """A kernel meets every position, so a channel has one centre and one scale for all of them."""
+    numbers = np.arange(prod(shape)).reshape(shape)
+    channel_of = (numbers // prod(shape[1:]) if len(shape) == IMAGE else numbers % shape[-1]).ravel()
+    starts = np.cumsum([0, *(column.width for column in columns)])[:-1]
+    scaled = list(columns)
+    for channel in range(channels(shape)):
+        own = [i for i in np.flatnonzero(channel_of[starts] == channel).tolist() if not columns[i].categories]
+        values = np.array([columns[i].values[train] for i in own])
+        known = values[~np.isnan(values)]
+        centre, spread = (float(known.mean()), float(known.std())) if known.size else (0.0, 0.0)
+        scaling = Scaling(centre, spread if spread > NO_SPREAD * abs(centre) else 1.0, (centre,))
+        for i in own:
+            scaled[i] = replace(columns[i], scaling=scaling)
+    return [c if c.scaling else replace(c, scaling=Scaling(fill=(1 / c.width,) * c.width)) for c in scaled]
 
 
 def _shuffled(target: Column, seed: int) -> Array:
@@ -89,7 +124,8 @@ def _held(spec: DataSpec) -> Dataset:
     if len(set(numbers)) < count or any(abs(number) > LARGEST_ROW_NUMBER for number in numbers):
         numbers = list(range(1, count + 1))  # the workbook could not tell its rows apart by them
     train, row_numbers = _train_rows(spec, count), np.array(numbers, dtype=int)
-    return Dataset(inputs, targets, targets[0].categories, train, row_numbers, notes=_notes(spec))
+    shape = sample_shape(spec, (sum(column.width for column in inputs),), "[data] has")
+    return Dataset(inputs, targets, targets[0].categories, train, row_numbers, notes=_notes(spec), shape=shape)
 
 
 def _train_rows(spec: DataSpec, count: int) -> Array:

@@ -1,6 +1,8 @@
 """The options of a command, laid over a template or a network file."""
 
+import re
 from collections.abc import Sequence
+from math import prod
 from pathlib import Path
 from typing import Any, Literal, cast
 
@@ -10,18 +12,19 @@ from msgspec.structs import replace
 from xlnn.errors import XlnnError, suggest
 from xlnn.files import as_path
 from xlnn.language import Language, Words
-from xlnn.nn.layer import Layer
-from xlnn.nn.layers.dense import Bias, Dense
-from xlnn.nn.matrices import matrix
+from xlnn.nn.layer import Bias, Layer
+from xlnn.nn.layers.dense import Dense
+from xlnn.nn.matrices import matrix, sizes_of
 from xlnn.nn.optimizers import OPTIMIZERS
+from xlnn.nn.shapes import IMAGE
 from xlnn.nn.stages import every_layer, map_layers
-from xlnn.project.resolve import default_layers
 from xlnn.project.schema import (
     Count,
     DataSpec,
     Decimal,
     Natural,
     Record,
+    Shape,
     Spec,
     Task,
     TrainingSpec,
@@ -29,10 +32,11 @@ from xlnn.project.schema import (
     read_spec,
     validated,
 )
+from xlnn.project.usual_layers import default_layers
 from xlnn.resources import template_path
 
 _TRAINING = ("loss", "reduction", "optimizer", "lr", "weight_decay", "batch_size", "seed", "live_cells")
-_DATA = ("target", "features", "task", "sheet", "test_fraction")
+_DATA = ("target", "features", "task", "sheet", "test_fraction", "shape")
 _OF_ONE_FILE = ("encoding", "decimal")  # so they do not carry over to another table
 _NETWORK = ("hidden", "activation", "output_activation", "bias", "seed")
 _FIXED_BY_A_WORKBOOK = ("data", "X", "Y", *_DATA, *_OF_ONE_FILE, *_NETWORK)
@@ -52,6 +56,8 @@ class Options(Record):
     encoding: str | None = None
     decimal: Decimal | None = None
     test_fraction: float | None = None
+    shape: Shape | None = None
+    input_gradient: bool | None = None
     hidden: list[Count] | None = None
     activation: str | None = None
     output_activation: str | None = None
@@ -83,9 +89,11 @@ def parse_options(given: dict[str, Any]) -> Options:
     for key, value in given.items():
         if key not in Options.__struct_fields__:
             raise XlnnError(f"Unknown option {key!r}. {suggest(key, Options.__struct_fields__)}")
-        if key in ("hidden", "features") and isinstance(value, str | int):
+        if key == "shape" and isinstance(value, str | int):
+            given[key] = [int(size) if size.isdecimal() else size for size in listed(re.sub("[x×]", ",", str(value)))]
+        elif key in ("hidden", "features") and isinstance(value, str | int):
             given[key] = listed(str(value))
-        elif isinstance(value, np.generic) or (key in ("hidden", "features") and hasattr(value, "tolist")):
+        elif isinstance(value, np.generic) or (key in ("hidden", "features", "shape") and hasattr(value, "tolist")):
             given[key] = value.tolist()
     if isinstance(widths := given.get("hidden"), list | tuple):
         widths = [int(width) if str(width).removeprefix("-").isdecimal() else width for width in widths]
@@ -124,7 +132,9 @@ def starting_spec(options: Options) -> Spec:
         spec.title = ""
         if options.data is not None and spec.data.file is None:  # and its settings were for a few rows
             spec.training = TrainingSpec()
-        spec.layers = [_redrawn(layer, _units(layer)) for layer in spec.layers[:-1]] + [_redrawn(spec.layers[-1], None)]
+        *hidden, output = map_layers(spec.layers, _without_numbers)
+        spec.layers = [*hidden, _redrawn(output, None) if isinstance(output, Dense) else output]
+        spec.input_gradient = False
     return spec
 
 
@@ -134,15 +144,22 @@ def _brings_data(options: Options) -> bool:
 
 def apply(options: Options, spec: Spec) -> Spec:
     """Changes the spec, and returns it."""
+    shape = _shape_for(options, spec.data)
     if options.data is not None:
         kept = {} if options.template or spec.data.file is None else {key: getattr(spec.data, key) for key in _DATA}
         spec.data = DataSpec(file=options.data, X=options.X, Y=options.Y, **kept)
-    elif _brings_data(options):
-        spec.data = DataSpec(X=options.X, Y=options.Y)
+    elif _brings_data(options):  # images and sequences are tested as the template tests its own
+        is_folded = spec.data.shape or any(layer.takes_tokens for layer in spec.layers)
+        spec.data = DataSpec(X=options.X, Y=options.Y, test_fraction=spec.data.test_fraction if is_folded else None)
+    spec.data.shape = shape
     training = spec.training
     if options.optimizer and options.optimizer != training.optimizer:
         _forget_optimizer(spec, options.optimizer)
-    for table, keys in ((spec, ("layout", "lang", "title")), (spec.data, _DATA + _OF_ONE_FILE), (training, _TRAINING)):
+    for table, keys in (
+        (spec, ("layout", "lang", "title", "input_gradient")),
+        (spec.data, _DATA + _OF_ONE_FILE),
+        (training, _TRAINING),
+    ):
         for key in keys:
             if (value := getattr(options, key)) is not None:
                 setattr(table, key, value)
@@ -150,6 +167,14 @@ def apply(options: Options, spec: Spec) -> Spec:
         training.steps, training.epochs = options.steps, options.epochs
     _apply_to_layers(options, spec)
     return spec
+
+
+def _shape_for(options: Options, data: DataSpec) -> list[int] | None:
+    """The starting point's shape, unless the new samples are nested in a way of their own."""
+    own = list(sizes_of(options.data if options.X is None else options.X)[1:])
+    if not data.shape or len(own) < 2 or prod(own) == prod(data.shape):
+        return data.shape
+    return [1, *own] if len(own) + 1 == len(data.shape) == IMAGE else own
 
 
 def _forget_optimizer(spec: Spec, new: str) -> None:
@@ -162,31 +187,40 @@ def _forget_optimizer(spec: Spec, new: str) -> None:
 
 
 def _apply_to_layers(options: Options, spec: Spec) -> None:
-    *hidden, output = layers = spec.layers or default_layers(inline=spec.data.X is not None)
+    *hidden, output = layers = spec.layers or default_layers(spec.data)
     if options.hidden is not None and (others := [layer.type for layer in layers if not isinstance(layer, Dense)]):
         raise XlnnError(f"--hidden is for dense layers alone, and would drop the {others[0]}. Edit the network file.")
     if options.hidden is not None and options.hidden != [_units(layer) for layer in hidden]:
         model = hidden[0] if hidden else Dense(bias=cast(Dense, output).bias)
         hidden, output = [_redrawn(model, units) for units in options.hidden], _redrawn(output, _units(output))
     if options.activation:
-        if not any(isinstance(layer, Dense) for layer in every_layer([*hidden, *output.inner])):
+        if not any(_has_own_activation(layer) for layer in every_layer([*hidden, *output.inner])):
             raise XlnnError(
                 "--activation is for hidden layers, and there are none. Add --hidden, or use --output-activation."
             )
-        hidden = _in_dense_layers(hidden, activation=options.activation)
+        hidden = _where_they_apply(hidden, activation=options.activation)
         if output.inner:
-            output = replace(output, layers=_in_dense_layers(output.inner, activation=options.activation))
+            output = replace(output, layers=_where_they_apply(output.inner, activation=options.activation))
     if options.output_activation:
         if not hasattr(output, "activation"):
             raise XlnnError(f"--output-activation does not apply to a {output.type}. Add a dense layer after it.")
         output = replace(output, activation=options.output_activation)
     spec.layers = [*hidden, output]
     if options.bias:
-        spec.layers = _in_dense_layers(spec.layers, bias=options.bias, **{"b": None} if options.bias == "none" else {})
+        spec.layers = _where_they_apply(spec.layers, bias=options.bias, **{"b": None} if options.bias == "none" else {})
 
 
-def _in_dense_layers(layers: Sequence[Layer], **changes: Any) -> list[Layer]:
-    return map_layers(layers, lambda layer: replace(layer, **changes) if isinstance(layer, Dense) else layer)
+def _has_own_activation(layer: Layer) -> bool:
+    """Those of dense and conv. Any other layer has an activation only where its table gives one."""
+    return {"activation", "bias"} <= set(layer.__struct_fields__)
+
+
+def _where_they_apply(layers: Sequence[Layer], **changes: Any) -> list[Layer]:
+    return map_layers(layers, lambda layer: replace(layer, **changes) if _has_own_activation(layer) else layer)
+
+
+def _without_numbers(layer: Layer) -> Layer:
+    return _redrawn(layer, _units(layer)) if isinstance(layer, Dense) else layer.without_numbers()
 
 
 def _units(layer: Any) -> int | None:

@@ -3,49 +3,52 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from math import ceil, prod
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from xlnn import limits
 from xlnn.columns import Array
 from xlnn.errors import XlnnError, suggest
-from xlnn.nn.layer import Defaults, Layer
-from xlnn.nn.layers.dense import Dense
+from xlnn.nn.layer import Defaults, Parameter
 from xlnn.nn.losses import LOSSES
-from xlnn.nn.matrices import shaped
+from xlnn.nn.matrices import array, shaped
 from xlnn.nn.network import Network
 from xlnn.nn.optimizers import OPTIMIZERS, SETTINGS, SHARES
-from xlnn.nn.stages import arrange
+from xlnn.nn.shapes import FLAT, IMAGE, SEQUENCE, channels, in_words, times
+from xlnn.nn.stages import Stage, arrange, every_stage
 from xlnn.project import Dataset, Kind, Project, Schedule
 from xlnn.project.dataset import dataset
+from xlnn.project.inline import with_token_count
 from xlnn.project.schema import Spec, TrainingSpec
+from xlnn.project.size import require_size
+from xlnn.project.usual_layers import default_layers
 
-INLINE_HIDDEN, INLINE_RATE = 4, 0.1
-TABLE_HIDDEN, TABLE_BATCH, TABLE_DECAY = 8, 32, 0.003
+INLINE_RATE = 0.1
+TABLE_BATCH, TABLE_DECAY = 32, 0.003
+FOLDED_BATCH = 10  # of images or sequences, which take far more cells
 TABLE_RATE, TABLE_RATES = 0.01, {"sgd": 0.05, "adagrad": 0.1}
 TABLE_STEPS, TABLE_EPOCHS = 400, 8  # whichever is longer
 
 
 def resolve(spec: Spec, kind: Kind | None = None, keep_decay: bool = False) -> Project:
     """A workbook that is read back says what `kind` it is, and whether it has a cell for the weight decay."""
-    training = spec.training
-    data = dataset(spec.data, training.seed or 0)
-    schedule = _schedule(training, data)
+    training, is_table = spec.training, spec.data.X is None
+    spec = msgspec.structs.replace(spec, layers=spec.layers or default_layers(spec.data))
+    data = dataset(spec)
+    network = _network(spec, data, is_table)
+    schedule = _schedule(training, data, is_table, network.is_flat)
     if kind is None:
-        few = data.inline and schedule.steps <= limits.STEP_SHEETS
+        few = not is_table and schedule.steps <= limits.STEP_SHEETS
         kind = "prediction" if not data.count else "steps" if few else "training"
-    network = _network(spec, data)
-    _require_size(network, kind, schedule.batch_size, data.count)
+    require_size(network, kind, schedule.batch_size, data.count)
     start = _parameters(network, training.seed or 0, by_hand=kind == "steps")
     if kind != "prediction":
-        _require_trainable(network)
-        start |= _settings(training, network, data.inline, keep_decay or kind == "training") | _state(network)
+        _require_trainable(network, kind, schedule.batch_size)
+        start |= _settings(training, network, not is_table, keep_decay or kind == "training") | _state(network)
     network = replace(network, start=start)
     return Project(kind, network, data, schedule, spec.title, spec.lang or "en", spec.layout or "page")
-
-
-def default_layers(inline: bool) -> list[Layer]:
-    return [Dense(units=INLINE_HIDDEN if inline else TABLE_HIDDEN), Dense()]
 
 
 def _one_of(name: str, known: Iterable[str], what: str) -> str:
@@ -54,14 +57,14 @@ def _one_of(name: str, known: Iterable[str], what: str) -> str:
     return name
 
 
-def _schedule(training: TrainingSpec, data: Dataset) -> Schedule:
+def _schedule(training: TrainingSpec, data: Dataset, is_table: bool, is_flat: bool) -> Schedule:
     rows = len(data.train)
     if not rows:
         return Schedule(steps=0)
     if training.steps and training.epochs:
         raise XlnnError("Both steps and epochs are given. Keep one.")
-    batch = min(rows, training.batch_size or (rows if data.inline else TABLE_BATCH))
-    steps = training.steps or (1 if data.inline else max(TABLE_STEPS, ceil(TABLE_EPOCHS * rows / batch)))
+    batch = min(rows, training.batch_size or ((TABLE_BATCH if is_flat else FOLDED_BATCH) if is_table else rows))
+    steps = training.steps or (max(TABLE_STEPS, ceil(TABLE_EPOCHS * rows / batch)) if is_table else 1)
     if training.epochs:
         steps = -(-training.epochs * rows // batch)
     limits.require(steps, limits.STEPS, "steps", "Use fewer steps or a larger batch.")
@@ -70,42 +73,59 @@ def _schedule(training: TrainingSpec, data: Dataset) -> Schedule:
     return Schedule(steps, batch, training.steps_done, training.next_row % rows, earlier)
 
 
-def _network(spec: Spec, data: Dataset) -> Network:
-    training, classifies = spec.training, not data.inline and data.classes is not None
-    inputs, outputs = (sum(column.width for column in columns) for columns in (data.inputs, data.targets))
-    widths = (2, 1) if classifies and outputs == 2 else (outputs,)  # one output is the probability of the second class
+def _network(spec: Spec, data: Dataset, is_table: bool) -> Network:
+    training, classifies = spec.training, data.is_labelled or (not data.inline and data.classes is not None)
+    width = channels(data.target_shape) if data.inline else sum(column.width for column in data.targets)
+    widths = (2, 1) if classifies and width == 2 and not data.inline else (width,)  # one output tells the second class
     targets = Defaults(widths, probabilities=classifies or training.loss == "cross_entropy")
-    *_, last = stages = arrange(spec.layers or default_layers(data.inline), (inputs,), targets)
-    if last.outputs[-1] not in widths:
-        fix = "Make them agree." if hasattr(last.layer, "units") else f"Add a dense layer after the {last.layer.type}."
-        raise XlnnError(f"The output layer has {last.outputs[-1]} units, but the targets need {outputs}. {fix}")
+    *_, last = stages = arrange(with_token_count(spec.layers, data), data.shape, targets)
+    _require_fit(last, data, widths)
+    has_weights = any(parameter.trained for stage in every_stage(stages) for parameter in stage.parameters)
     usual_loss = "cross_entropy" if classifies and last.activation_name in LOSSES["cross_entropy"].needs else None
     return Network(
         stages,
         loss=_one_of(training.loss or usual_loss or "squared_error", LOSSES, "loss"),
-        reduction=training.reduction or ("sum" if data.inline else "mean"),
-        optimizer=_one_of(training.optimizer or ("sgd" if data.inline else "adam"), OPTIMIZERS, "optimizer"),
+        reduction=training.reduction or ("mean" if is_table else "sum"),
+        optimizer=_one_of(training.optimizer or ("adam" if is_table else "sgd"), OPTIMIZERS, "optimizer"),
         relu_slope_at_zero=1.0 if training.relu_slope_at_zero is None else training.relu_slope_at_zero,
+        token_targets=data.token_targets,
+        alphabet=data.alphabet,
+        input_gradient=spec.input_gradient or (bool(data.count) and not has_weights),  # or there would be no gradient
+        seed=training.seed or 0,
     )
 
 
-def _require_size(network: Network, kind: Kind, batch: int, rows: int) -> None:
-    limits.require(network.widths[0], limits.INPUTS, "inputs", "Use fewer.")
-    weights = sum(prod(parameter.shape) for parameter in network.parameters.values())
-    if kind != "steps":
-        width = sum(network.widths) + network.widths[-1]
-        limits.require(width, limits.WIDTH, "inputs, units and outputs", "Use narrower layers.")
-    if kind == "prediction":
-        limits.require(weights, limits.MODEL_WEIGHTS, "weights", "Convert a smaller model.")
+def _require_fit(last: Stage, data: Dataset, widths: tuple[int, ...]) -> None:
+    """Of the network's output to the targets."""
+    wanted, given = data.target_shape or widths[:1], last.outputs
+    if len(wanted) == FLAT:
+        # A converted model may name a class at each position, or have a column for each number of a sequence.
+        is_by_position = not data.count and data.classes and len(given) == SEQUENCE
+        if (given[-1] if is_by_position else prod(given)) in widths and (len(given) < IMAGE or not data.classes):
+            return
+    if given == wanted:
         return
-    copies = 3 + 2 * len(OPTIMIZERS[network.optimizer].state)
-    units = sum(network.widths[1:])
-    cells = copies * weights + batch * (network.widths[0] + 4 * units)
-    limits.require(cells, limits.STEP_CELLS, "cells in one step", "Use narrower layers or a smaller --batch-size.")
-    limits.require(rows * units, limits.SCORE_CELLS, "rows × units", "Use narrower layers or fewer rows.")
+    fix = "Make them agree." if hasattr(last.layer, "units") else f"Add a dense layer after the {last.layer.type}."
+    if len(given) == len(wanted) == FLAT:
+        raise XlnnError(f"The output layer has {given[0]} units, but the targets need {wanted[0]}. {fix}")
+    fix = "Give Y the shape of the output, or change the last layer."
+    if len(wanted) == FLAT:
+        fix = 'Put a flatten layer, or a pool with size = "all", before a last dense layer.'
+    raise XlnnError(
+        f"{str(last).capitalize()} ({last.layer.type}) gives {in_words(given)}, "
+        f"but the targets need {in_words(wanted)}. {fix}"
+    )
 
 
-def _require_trainable(network: Network) -> None:
+def _require_trainable(network: Network, kind: Kind, batch: int) -> None:
+    if kind == "training" and not any(parameter.trained for parameter in network.parameters.values()):
+        raise XlnnError("No layer has weights to train. Add one that has, or build a single step.")
+    if network.input_gradient and network.input_tokens:
+        raise XlnnError("Tokens have no gradient, as they cannot move a little. Remove input_gradient.")
+    for stage, noise in network.noise.values():
+        if (given := getattr(stage.layer, noise.key)) is not None and len(given) != batch:
+            fix = "Give one for each sample of a batch, or leave it out to have them drawn."
+            raise stage.misfit(f"in a batch of {batch}, but its {noise.key} is for {len(given)}", fix)
     last, needs = network.stages[-1], LOSSES[network.loss].needs
     if last.activation_name == "log_softmax":
         raise XlnnError("log_softmax is for converted models only. Train with softmax and cross_entropy.")
@@ -126,16 +146,24 @@ def _parameters(network: Network, seed: int, by_hand: bool) -> dict[str, Array]:
         random = None
         for parameter in stage.parameters:
             if (given := getattr(stage.layer, parameter.key)) is not None:
-                layout = (
-                    "a row for each input and a column for each unit" if parameter.is_weight else "one for each unit"
-                )
-                start[parameter.name] = shaped(given, f"{parameter.key} of {stage}", parameter.shape, layout)
+                start[parameter.name] = _as_matrix(given, f"{parameter.key} of {stage}", parameter)
             elif callable(parameter.start):
                 random = random or np.random.default_rng([seed, int(stage.label)])
                 start[parameter.name] = parameter.start(random).round(2 if by_hand else 4)
             else:
                 start[parameter.name] = np.full(parameter.shape, parameter.start)
     return start
+
+
+def _as_matrix(given: Any, what: str, parameter: Parameter) -> Array:
+    if fold := parameter.fold:
+        if (values := array(given, what)).shape != fold.sizes:
+            raise XlnnError(
+                f"{what} is {times(values.shape)} but must be {times(fold.sizes)}: {' × '.join(fold.axes)}."
+            )
+        return fold.matrix(values)
+    layout = "a row for each input and a column for each unit" if parameter.is_weight else "one for each unit"
+    return shaped(given, what, parameter.shape, parameter.layout or layout)
 
 
 def _settings(training: TrainingSpec, network: Network, inline: bool, keep_decay: bool) -> dict[str, Array]:
@@ -161,7 +189,7 @@ def _state(network: Network) -> dict[str, Array]:
         for key in stage.layer.state.keys() - known:
             raise XlnnError(f"The state of {stage} has the unknown key {key!r}. Remove it.")
     return {
-        name: shaped(written[name], name, parameter.shape, f"the shape of {parameter.name}")
+        name: _as_matrix(written[name], name, replace(parameter, layout=f"the shape of {parameter.name}"))
         if name in written
         else np.zeros(parameter.shape)
         for name, (_, parameter) in network.states.items()
@@ -179,7 +207,7 @@ def require_sensible(project: Project) -> None:
             raise XlnnError(f"{key} is {value:g}, but must be a finite number above 0.")
         if not 0 <= value < np.inf:
             raise XlnnError(f"{key} is {value:g}, but must be finite, and not negative.")
-    if project.data.inline and network.loss == "cross_entropy":
+    if project.data.inline and not network.token_targets and network.loss == "cross_entropy":
         for column in project.data.targets:
             for row in np.flatnonzero((column.values < 0) | (column.values > 1)):
                 raise XlnnError(

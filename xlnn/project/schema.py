@@ -22,6 +22,7 @@ from xlnn.resources import TEMPLATES
 Count = Annotated[int, Meta(ge=1)]
 Natural = Annotated[int, Meta(ge=0)]
 Cell = float | str  # "" is a missing value
+Shape = Annotated[list[Annotated[int, Meta(ge=1, le=1_000_000)]], Meta(min_length=1, max_length=3)]
 Task = Literal["classification", "regression"]
 Decimal = Literal["point", "comma"]
 
@@ -53,6 +54,9 @@ class DataSpec(Record):
     target: Any = None
     features: list[str | int] | None = None
     task: Task | None = None
+    shape: Shape | None = None
+    alphabet: str | None = None
+    classes: list[Cell] | None = None
     test_fraction: Annotated[float, Meta(ge=0, le=0.9)] | None = None
     # A table that is held in the network file itself, as `xlnn export` writes it
     row_numbers: list[int] | None = None
@@ -99,6 +103,7 @@ class Spec(Record):
     layers: list[Any] = []  # of Layer, once `validated` has read each by its type
     training: TrainingSpec = field(default_factory=TrainingSpec)
     quiz: QuizSpec | None = None
+    input_gradient: bool = False
 
 
 _TABLES: dict[str, type[msgspec.Struct]] = {
@@ -188,6 +193,8 @@ def _explain(message: str, root: type[msgspec.Struct], within: str) -> str:
         key, table = unknown[1], tables[-1]
         homes = [name for name in ("data", "layers", "training", "quiz") if key in _TABLES[name].__struct_fields__]
         advice = f"It belongs under [{homes[0]}]." if homes else suggest(key, table.__struct_fields__)
+        if key in Spec.__struct_fields__ and key not in _TABLES:
+            advice = "It belongs at the top of the file, before any [table]."
         if within and (kinds := [kind for kind, layer in layer_types().items() if key in layer.__struct_fields__]):
             own = ", ".join(name for name in table.__struct_fields__ if name != "state")
             advice = f"It is for type = {' or '.join(map(repr, kinds))}. This layer takes {own}."

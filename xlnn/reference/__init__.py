@@ -5,16 +5,20 @@ judged from the operands that the engine really had. Matrices may have a leading
 """
 
 from collections.abc import Mapping, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
 
-from xlnn.reference.layer_rules import Array, Backward, Observer, Walk, log_softmax, suffix_of
+# Importing a file of rules makes them known to the walk.
+from xlnn.reference import plain_rules, recurrent_rules, sequence_rules, window_rules  # noqa: F401
+from xlnn.reference.activations import Array, log_softmax
+from xlnn.reference.walk import Backward, Observer, Walk, folded, suffix_of, unfolded
 
-Named = Mapping[str, Array]
+Named = Mapping[str, Array]  # X, Y and the masks have a row for each sample
 
 
-def unobserved(name: str, value: Array, has_kink: bool = False) -> Array:
+def unobserved(name: str, value: Array, **_: Any) -> Array:
     return value
 
 
@@ -23,18 +27,20 @@ def _sum(matrix: Array) -> Array:
 
 
 def forward(net: Any, given: Named, observe: Observer = unobserved) -> Array:
-    return Walk(net, given, observe).through(net.layers, given["X"], to_the_end=True)[0]
+    """The predictions, with a row for each sample."""
+    walk = Walk(net, given, observe, training=False)
+    return unfolded(walk.from_the_start()[0], (prod(walk.shape),))
 
 
-def loss(net: Any, given: Named, observe: Observer = unobserved) -> Array:
-    return _loss(Walk(net, given, observe))[0]
+def loss(net: Any, given: Named, observe: Observer = unobserved, training: bool = True) -> Array:
+    return _loss(Walk(net, given, observe, training))[0]
 
 
 def _loss(walk: Walk) -> tuple[Array, Array, Backward]:
     """J, the output, and the layers' way back."""
     net, given = walk.network, walk.given
-    output, backward = walk.through(net.layers, given["X"], to_the_end=True)
-    y, z = given["Y"], walk.sums
+    output, backward = walk.from_the_start()
+    y, z = _targets(walk), walk.sums
     assert net.loss in ("squared_error", "cross_entropy")
     if net.loss == "squared_error":
         each = (output - y) ** 2 / 2
@@ -43,7 +49,19 @@ def _loss(walk: Walk) -> tuple[Array, Array, Backward]:
     else:
         each = y * np.logaddexp(0, -z) + (1 - y) * np.logaddexp(0, z)
     penalty = given.get("weight_decay", 0) * sum(_sum(w**2) for w in walk.weights) / 2
-    return walk.observe("J", _sum(each) / (y.shape[-2] if net.reduction == "mean" else 1) + penalty), output, backward
+    return walk.observe("J", _reduced(walk, _sum(each)) + penalty), output, backward
+
+
+def _targets(walk: Walk) -> Array:
+    if walk.network.token_targets:
+        return sequence_rules.one_hot_tokens(walk.given["Y"], walk.shape[-1])
+    return folded(unfolded(walk.given["Y"], walk.shape), len(walk.shape))
+
+
+def _reduced(walk: Walk, summed: Array) -> Array:
+    """A mean is over the samples and their positions."""
+    pixels = prod(walk.shape[1:]) if len(walk.shape) == 3 else 1
+    return summed / (walk.sums.shape[-2] * pixels if walk.network.reduction == "mean" else 1)
 
 
 def _ends_in_softmax(net: Any) -> bool:
@@ -52,8 +70,9 @@ def _ends_in_softmax(net: Any) -> bool:
 
 def step(net: Any, given: Named, observe: Observer = unobserved) -> dict[str, Array]:
     """One training step. Returns `given` as the next step finds it."""
-    walk, y = Walk(net, given, observe), given["Y"]
+    walk = Walk(net, given, observe, training=True)
     _, output, backward = _loss(walk)
+    y = _targets(walk)
     if net.loss == "cross_entropy":
         delta = output * y.sum(axis=-1, keepdims=True) - y if _ends_in_softmax(net) else output - y
     elif _ends_in_softmax(net):
@@ -61,8 +80,9 @@ def step(net: Any, given: Named, observe: Observer = unobserved) -> dict[str, Ar
         delta = (jacobian @ (output - y)[..., None])[..., 0]
     else:
         delta = (output - y) * walk.output_slope()
-    backward(observe("G_out", delta / (y.shape[-2] if net.reduction == "mean" else 1)))
-    return {**given, **_update(net.optimizer, given, dict(reversed(walk.gradients.items())), observe)}
+    observe("G_X", backward(observe("G_out", _reduced(walk, delta))))
+    carried = {name: observe(f"{name}_new", value) for name, value in walk.carried.items()}
+    return {**given, **carried, **_update(net.optimizer, given, dict(reversed(walk.gradients.items())), observe)}
 
 
 def _update(optimizer: str, given: Named, gradients: Named, observe: Observer) -> dict[str, Array]:
@@ -97,7 +117,7 @@ def _update(optimizer: str, given: Named, gradients: Named, observe: Observer) -
 def record_step(net: Any, given: Named) -> dict[str, Array]:
     """Every named result of one step."""
     results: dict[str, Array] = {}
-    step(net, given, lambda name, value, has_kink=False: results.setdefault(name, value))
+    step(net, given, lambda name, value, **_: results.setdefault(name, value))
     return results
 
 

@@ -8,7 +8,7 @@ from xlnn import limits
 from xlnn.columns import Array
 from xlnn.errors import XlnnError
 from xlnn.expr.evaluate import as_numbers
-from xlnn.expr.node import Block, Constant, Expr, Stack
+from xlnn.expr.node import Apply, Block, Constant, Expr, Stack
 from xlnn.project import Project
 from xlnn.saved.saved_workbook import Location, SavedWorkbook
 from xlnn.sheets.books.compose import compose
@@ -85,4 +85,9 @@ def first(cells: Array) -> tuple[int, ...]:
 def _computed(expr: Expr) -> Array:
     if isinstance(expr, Stack):
         return np.concatenate([_computed(part) for part in expr.args], axis=expr.axis)
+    if isinstance(expr, Apply) and expr.primitive.pieces:  # what no piece covers is a plain 0, such as padding
+        covered = np.zeros(expr.shape, bool)
+        for tops, left, (height, width) in ((p.tops, p.left, p.expr.shape) for p in expr.primitive.pieces(*expr.args)):
+            covered[tops[:, None] + np.arange(height), left : left + width] = True
+        return covered
     return np.full(expr.shape, not isinstance(expr, Constant))

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import replace
+from math import prod
 from typing import cast
 
 import numpy as np
@@ -30,9 +31,9 @@ class SavedProject:
         for side, columns in (("input", spec.data.inputs), ("target", spec.data.targets)):
             self._read_categories(side, columns)
             self._read_scaling(side, columns)
-        self.rows = None if stored.kind == "prediction" else SavedRows(stored, spec, cells)
-        inline_width = len(self.rows.lines.inputs.location.columns) if self.rows else 0
-        self._read_network(sum(column.width for column in spec.data.inputs) or inline_width)
+        network = self._arranged()
+        self.rows = None if stored.kind == "prediction" else SavedRows(stored, spec, network, cells)
+        self._read_numbers(network)
 
     def as_trained(self) -> Project:
         """What the workbook's formulas work on."""
@@ -40,9 +41,12 @@ class SavedProject:
         test_order = self.rows.fill_as_trained(spec.data) if self.rows else None
         project = self._resolved(spec)
         share = self.stored.description.get("curve_share", 1)  # format 1 always takes all the rows
-        if not is_number(share) or not 0 < share <= 1:
+        scored = self.stored.description.get("scored_rows")
+        if not is_number(share) or not 0 < share <= 1 or not (scored is None or (type(scored) is int and scored > 2)):
             raise self.stored.damaged()
-        return replace(project, data=replace(project.data, test_order=test_order), curve_share=share)
+        return replace(
+            project, data=replace(project.data, test_order=test_order), curve_share=share, scored_rows=scored
+        )
 
     def as_typed(self) -> Project:
         """What the user's edits ask for, with any added rows and any other split."""
@@ -61,18 +65,34 @@ class SavedProject:
     def _resolved(self, spec: Spec) -> Project:
         return resolve(spec, cast(Kind, self.stored.kind), keep_decay=self._has_decay)
 
-    def _read_network(self, inputs: int) -> None:
-        stored, spec = self.stored, self.spec
+    def _arranged(self) -> Network:
+        """With the shapes that tell where its numbers are."""
+        spec, data = self.spec, self.spec.data
+        inputs, targets = sum(column.width for column in data.inputs), 0
+        if not data.inputs:
+            (_, inputs), (_, targets) = self.stored.table_shapes()
         try:
-            network = Network(arrange(spec.layers, (inputs,), Defaults()), optimizer=spec.training.optimizer or "sgd")
-            shapes = network.matrix_shapes
-        except (XlnnError, KeyError) as error:
-            raise stored.damaged() from error
-        if not shapes:
-            raise stored.damaged()
-        spec.layers = with_numbers(
-            network, {name: np.array(stored.numbers(name, shape, self.cells), float) for name, shape in shapes.items()}
-        )
+            stages = arrange(spec.layers, tuple(data.shape or [inputs]), Defaults())
+            has_tokens = 0 < targets < prod(stages[-1].outputs)
+            network = Network(stages, optimizer=spec.training.optimizer or "sgd", token_targets=has_tokens)
+            has_numbers = network.matrix_shapes or not network.is_flat or spec.input_gradient
+        except (XlnnError, KeyError, IndexError) as error:
+            raise self.stored.damaged() from error
+        if not has_numbers:
+            raise self.stored.damaged()
+        return network
+
+    def _read_numbers(self, network: Network) -> None:
+        stored, spec = self.stored, self.spec
+        numbers = {
+            name: np.array(stored.numbers(name, shape, self.cells), float)
+            for name, shape in network.matrix_shapes.items()
+        }
+        for name, (stage, noise) in network.noise.items():
+            if name not in network.drawn_names:
+                fold = network.fold(name, len(getattr(stage.layer, noise.key)))
+                numbers[name] = fold.rows(np.array(stored.numbers(name, fold.shape, self.cells), float))
+        spec.layers = with_numbers(network, numbers)
         # The description says which settings there are, since the user may have a name such as alpha of their own.
         for name in SETTINGS.keys() & stored.names.keys():
             if self._has_decay if name == "weight_decay" else getattr(spec.training, name, None) is not None:

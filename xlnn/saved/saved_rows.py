@@ -8,6 +8,7 @@ from xlnn.columns import Array
 from xlnn.errors import XlnnError
 from xlnn.expr.evaluate import as_text
 from xlnn.language import Words
+from xlnn.nn.network import Network
 from xlnn.project.dataset import evenly_mixed
 from xlnn.project.schema import ColumnSpec, DataSpec, Spec
 from xlnn.saved.block_finder import first
@@ -20,8 +21,8 @@ REBUILD = "To follow the edit, export to a .toml and build from that with --spec
 
 
 class SavedRows:
-    def __init__(self, stored: SavedWorkbook, spec: Spec, cells: CellReader) -> None:
-        self.stored, self.lines = stored, find_lines(stored, cells, spec.data.row_numbers)
+    def __init__(self, stored: SavedWorkbook, spec: Spec, network: Network, cells: CellReader) -> None:
+        self.stored, self.lines = stored, find_lines(stored, network, cells, spec.data.row_numbers)
         count, words = len(self.lines.numbers), Words(spec.lang or "en")
         self.train = [i - 1 for i in spec.data.train_rows or range(1, count + 1)]
         widths = [len(side.location.columns) for side in (self.lines.inputs, self.lines.targets)]

@@ -5,15 +5,19 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import msgspec
 import numpy as np
 
 from xlnn.columns import Array
 from xlnn.errors import XlnnError
+from xlnn.project.schema import Count
 from xlnn.sheets.books.compose import DESCRIPTION, FORMAT
 from xlnn.xlsx.model import Area, sheet_prefix
 from xlnn.xlsx.ods import read_package
 from xlnn.xlsx.read import Package
 from xlnn.xlsx.saved_values import CellReader, stored_cells
+
+TableShapes = tuple[tuple[Count, Count], tuple[Count, Count]]
 
 
 class Location(NamedTuple):
@@ -70,6 +74,13 @@ class SavedWorkbook:
 
     def damaged(self) -> XlnnError:
         return XlnnError(f"{self.path}: the description on its hidden sheet “xlnn” is damaged. Use an earlier copy.")
+
+    def table_shapes(self) -> TableShapes:
+        """Of the inputs and of the targets, with a row for each sample."""
+        try:
+            return msgspec.convert(self.description.get("shapes"), TableShapes)
+        except msgspec.ValidationError as error:
+            raise self.damaged() from error
 
     def find(self, name: str, shape: tuple[int, int] | None = None) -> Location:
         """Empty rows and columns that were inserted into the block are passed over."""

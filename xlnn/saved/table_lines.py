@@ -4,18 +4,17 @@ from dataclasses import dataclass
 from itertools import compress
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from xlnn.columns import Array
-from xlnn.project.schema import Count
-from xlnn.saved.saved_workbook import Location, SavedWorkbook
+from xlnn.errors import XlnnError
+from xlnn.nn.network import Network
+from xlnn.saved.saved_workbook import Location, SavedWorkbook, TableShapes
 from xlnn.sheets.guards.status import WATCHED_ROWS
 from xlnn.xlsx.model import MAX_ROWS
 from xlnn.xlsx.saved_values import CellReader
 
 ADDED = -1
-Shapes = tuple[tuple[Count, Count], tuple[Count, Count]]
 
 
 class Side(NamedTuple):
@@ -42,11 +41,10 @@ class Lines:
     table: str  # where it starts
 
 
-def find_lines(stored: SavedWorkbook, cells: CellReader, row_numbers: list[int] | None) -> Lines:
-    try:
-        shapes = msgspec.convert(stored.description.get("shapes"), Shapes)
-    except msgspec.ValidationError as error:
-        raise stored.damaged() from error
+def find_lines(stored: SavedWorkbook, network: Network, cells: CellReader, row_numbers: list[int] | None) -> Lines:
+    shapes = stored.table_shapes()
+    if not network.is_flat and stored.kind == "steps" and "data_inputs" not in stored.names:
+        return _in_grids(stored, network, cells, shapes[0][0])
     names = ("data_inputs", "data_targets") if "data_inputs" in stored.names else ("X", "Y")
     locations, inside = (_in_one_table if stored.kind == "training" else _in_two_blocks)(stored, cells, names, shapes)
     sides = [
@@ -63,8 +61,26 @@ def find_lines(stored: SavedWorkbook, cells: CellReader, row_numbers: list[int] 
     return Lines(inputs, targets, labels[0] if labels else None, built_at, numbers, bool(is_whole), table)
 
 
+def _in_grids(stored: SavedWorkbook, network: Network, cells: CellReader, count: int) -> Lines:
+    """X and Y as a step shows images and sequences. There a row of the sheet is no sample, so none can be added."""
+    sides = []
+    for name in "XY":
+        fold = network.fold(name, min(count, MAX_ROWS))
+        block, values = stored.find(name, fold.shape), np.array(stored.numbers(name, fold.shape, cells), dtype=object)
+        below = block._replace(rows=block.rows[-1:] + 1)
+        if (used := below.read(cells) != "").any():
+            address = below.address((0, int(used.argmax())))
+            raise XlnnError(
+                f"{stored.path}: {address}, below {name}, is not used. Clear it, and add samples in a network file."
+            )
+        sides.append(Side(name, block, fold.rows(values)))
+    return Lines(
+        sides[0], sides[1], None, np.arange(count), list(range(1, count + 1)), True, sides[0].location.address((0, 0))
+    )
+
+
 def _in_one_table(
-    stored: SavedWorkbook, cells: CellReader, names: tuple[str, str], shapes: Shapes
+    stored: SavedWorkbook, cells: CellReader, names: tuple[str, str], shapes: TableShapes
 ) -> tuple[list[Location], Array]:
     """The inputs, targets and labels on the Data sheet, and which of their rows formulas read."""
     inputs, targets = (stored.columns_of(name, shape[1]) for name, shape in zip(names, shapes, strict=True))
@@ -77,7 +93,7 @@ def _in_one_table(
 
 
 def _in_two_blocks(
-    stored: SavedWorkbook, cells: CellReader, names: tuple[str, str], shapes: Shapes
+    stored: SavedWorkbook, cells: CellReader, names: tuple[str, str], shapes: TableShapes
 ) -> tuple[list[Location], Array]:
     """X and Y. A row that is added to one has its partner at the same distance from the other's top."""
     blocks = [stored.find(name, shape) for name, shape in zip(names, shapes, strict=True)]

@@ -1,10 +1,11 @@
 """The user's rows as blocks, and the network's X and Y for all of them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from xlnn.columns import Array
+from xlnn.expr.fold import Fold
 from xlnn.expr.look import CARRIED, CONSTANT, Look
 from xlnn.expr.node import Block, Constant, Expr, column_of, lift
 from xlnn.expr.primitives import equal, index, position_of, same_word, where
@@ -16,6 +17,17 @@ from xlnn.project import Project, side_by_side
 
 def rows_as_given(project: Project) -> dict[str, Expr]:
     return {"X": lift(side_by_side(project.data.inputs)), "Y": lift(side_by_side(project.data.targets))}
+
+
+def looked_up(table: Expr, cells: Array, row_of: Callable[[Array], Expr]) -> Expr:
+    """A matrix whose cells have these numbers in some rows of a table. `row_of` says where those rows are."""
+    rows, columns = np.divmod(cells, table.shape[1])
+    return index(table, row_of(rows), lift(columns + 1))
+
+
+def batch_cells(fold: Fold) -> Array:
+    """For `looked_up`, where the table has a row for each sample."""
+    return fold.matrix(np.arange(fold.cells.size))
 
 
 def table_blocks(project: Project) -> dict[str, Block]:
@@ -50,7 +62,7 @@ class EncodedData:
             self.x = Block("data_X", self.inputs.encode(self.input_cells), look=CARRIED, public=True)
             y = Block("data_Y", self.targets.encode(self.target_cells), look=CARRIED, public=True)
             self.encoded = [self.x, y]
-            self.y = y[:, -project.network.widths[-1] :]  # two classes may share one output
+            self.y = y[:, -project.network.width_of("Y") :]  # two classes may share one output
 
     def follow(self, name: str, positions: Array) -> tuple[Block, Block]:
         """The numbers of some rows, and their positions in the table, however it has since been sorted."""

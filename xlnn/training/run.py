@@ -47,7 +47,8 @@ class CompactStep:
 
         self.step = training_step(scope, project.network, own_number, one_hot=not project.data.inline)
         self.number = self.step.given.get("step_number") or scope.add("step_number", lift(number))
-        self.kept = needing_cells(self.step.computed, self.step.record.kept)
+        self.noise = [self.step.given[name] for name in project.network.drawn_names]
+        self.kept = [*self.noise, *needing_cells(self.step.computed, self.step.record.kept)]
 
     @property
     def cells(self) -> int:
@@ -67,7 +68,11 @@ class CompactStep:
         def batches(rows: Array) -> Callable[[int], Array]:
             return lambda step: rows[(first := project.batch_start(step)) : first + size]
 
+        def noise(name: str) -> Callable[[int], Array]:
+            return lambda step: noise_at(project, step, is_compact=True)[name]
+
         feeds = {
+            **{block: noise(block.name) for block in self.noise},
             self.step.given["X"]: batches(values[table.x][project.batch_order]),
             self.step.given["Y"]: batches(values[table.y][project.batch_order]),
             self.number: lambda step: np.array(project.schedule.steps_done + step + 1.0),
@@ -75,14 +80,17 @@ class CompactStep:
         return repeat(kept, rounds, values, feeds, self.step.updates)
 
 
-def starting_values(project: Project) -> Source:
+def noise_at(project: Project, step: int, is_compact: bool = False) -> dict[str, Array]:
+    """As it comes to a live step, counted from 0."""
+    network, schedule = project.network, project.schedule
+    return network.folded(network.noise_at(schedule.steps_done + step + 1, schedule.batch_size), is_compact)
+
+
+def starting_values(project: Project, is_compact: bool = False) -> Source:
     """The first live step's inputs as constants. X and Y are stand-ins of the right shape."""
-    batch, widths = project.schedule.batch_size, project.network.widths
-    start = project.network.start | {
-        "X": np.zeros((batch, widths[0])),
-        "Y": np.zeros((batch, widths[-1])),
-        "step_number": np.full((1, 1), project.schedule.steps_done + 1.0),
-    }
+    network, schedule = project.network, project.schedule
+    start = network.start | network.folded(network.zero_rows(schedule.batch_size), is_compact)
+    start |= noise_at(project, 0, is_compact) | {"step_number": np.full((1, 1), schedule.steps_done + 1.0)}
     return lambda name: Constant(start[name])
 
 
@@ -90,18 +98,18 @@ def live_steps(project: Project, live_cells: int | None) -> int:
     """How many of the last steps fit the budget."""
     budget = live_cells or limits.DEFAULT_LIVE_CELLS
     limits.require(budget, limits.LIVE_CELLS, "live cells", "Lower --live-cells.")
-    run = CompactStep(project, starting_values(project))
+    run = CompactStep(project, starting_values(project, is_compact=True))
     return min(project.schedule.steps, max(1, min(budget // run.cells, run.most_steps)))
 
 
 def advance(project: Project, steps: int) -> Project:
     """The project after some of its steps have run in NumPy. The weights then depend on the scaling, so it is fixed."""
     table, schedule, network = EncodedData(project), project.schedule, project.network
-    run, values = CompactStep(project, starting_values(project)), Values()
+    run, values = CompactStep(project, starting_values(project, is_compact=True)), Values()
     carry = run.step.updates
     state: dict[Block, Array] = {block: values[block] for block in run.step.given.values()}
     encoded = {matrix: values[matrix] for matrix in (table.x, table.y)}
-    marks, states = checkpoints(steps), [network.start]
+    marks, states = checkpoints(network, steps), [network.start]
     chunk = max(1, min(STEPS_AT_ONCE, limits.DEFAULT_LIVE_CELLS // run.cells))
     with progress(steps, "step") as bar:
         for first, last in pairwise(marks):
@@ -121,7 +129,7 @@ def advance(project: Project, steps: int) -> Project:
 def moved_on(project: Project, steps: int, states: list[dict[str, Array]], x: Array, y: Array) -> Project:
     """The project after some of its steps, given the network's inputs at each of their checkpoints."""
     schedule = project.schedule
-    measured = zip(checkpoints(steps), curve_losses(project, x, y, states[:-1]), strict=False)
+    measured = zip(checkpoints(project.network, steps), curve_losses(project, x, y, states[:-1]), strict=False)
     losses = [[schedule.steps_done + step, *of_uses] for step, of_uses in measured]
     schedule = replace(
         schedule,

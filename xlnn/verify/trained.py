@@ -50,7 +50,9 @@ class Trained:
             inputs = with_scaling(project.data.inputs, **run.scalings["input"])
             targets = with_scaling(project.data.targets, **run.scalings["target"])
             project = replace(project, data=replace(project.data, inputs=inputs, targets=targets))
-        return moved_on(project, steps, [run.state(project, done) for done in checkpoints(steps)], run.x, run.y)
+        return moved_on(
+            project, steps, [run.state(project, done) for done in checkpoints(project.network, steps)], run.x, run.y
+        )
 
 
 def read_trained(path: Path) -> Trained:

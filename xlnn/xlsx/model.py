@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
 from openpyxl.utils import get_column_letter
 
 from xlnn.columns import Array
@@ -54,6 +55,7 @@ class Style(NamedTuple):
     box: str = ""  # the colour of a thin border all round
     underline: str = ""  # the colour of a thicker border below
     number_format: str = ""
+    edges: str = ""  # the sides of its box that are darker, from "lrtb"
 
 
 class Formulas(NamedTuple):
@@ -78,12 +80,29 @@ class Cells(NamedTuple):
     values: Array  # floats with NaN for a blank, or objects with None
     style: Style
     formulas: list[Formulas]
+    grids: tuple[int, int] | None = None  # the height and width of the parts of it that get a darker outline
+
+    def outlined(self) -> tuple[list[Style], Array]:
+        """The styles that its cells have, and which of them each has."""
+        assert self.grids
+        (height, width), (row, column) = self.grids, np.indices(self.values.shape)
+        sides = [column % width == 0, (column + 1) % width == 0, row % height == 0, (row + 1) % height == 0]
+        kinds, which = np.unique(np.packbits(sides, axis=0, bitorder="little"), return_inverse=True)
+        edges = ("".join(side for bit, side in enumerate("lrtb") if kind >> bit & 1) for kind in kinds.tolist())
+        return [self.style._replace(edges=own) for own in edges], which.reshape(row.shape)
 
 
 class Highlight(NamedTuple):
     areas: list[Area]
     formula: str  # for the first cell of the first area
     style: Style
+
+
+class Shading(NamedTuple):
+    """Colours that blend from one stop to the next. A stop is "min", "max" or a number."""
+
+    areas: list[Area]
+    stops: dict[str | float, str]
 
 
 class Validation(NamedTuple):
@@ -156,6 +175,7 @@ class Worksheet:
     widths: dict[int, float] = field(default_factory=dict)
     heights: dict[int, float] = field(default_factory=dict)
     highlights: list[Highlight] = field(default_factory=list)
+    shadings: list[Shading] = field(default_factory=list)
     validations: list[Validation] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
     frozen: tuple[int, int] | None = None  # the first cell that scrolls

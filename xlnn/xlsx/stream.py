@@ -45,7 +45,7 @@ def cell_table(sheet: Worksheet, style_id: Callable[[Style], int], strings: Stri
         parts = [(labels[0][lo:hi], labels[1][lo:hi], labels[2][lo:hi])]
         for cells in sheet.cells:
             if cells.rows[0] < rows.stop and cells.rows[-1] >= rows.start:
-                parts.append(_pieces(cells, rows, style_id(cells.style), strings))
+                parts.append(_pieces(cells, rows, style_id, strings))
         yield _join(parts, rows, openings, sheet)
 
 
@@ -73,13 +73,16 @@ def _join(parts: list[Pieces], rows: range, openings: Array, sheet: Worksheet) -
     return b"".join(table.ravel().tolist())
 
 
-def _pieces(cells: Cells, rows: range, style: int, strings: Strings) -> Pieces:
+def _pieces(cells: Cells, rows: range, style_id: Callable[[Style], int], strings: Strings) -> Pieces:
     lo, hi = cells.rows.searchsorted([rows.start, rows.stop])
     values = cells.values[lo:hi]
     positions = cells.rows[lo:hi, None] * MAX_COLUMNS + np.arange(cells.left - 1, cells.left - 1 + values.shape[1])
-    head = b'" s="%d"' % style
+    head = b'" s="%d"' % style_id(cells.style)
     heads, flat = np.empty(values.shape, dtype=object), values.ravel()
     heads.fill(head + b">")
+    if cells.grids:
+        styles, which = cells.outlined()
+        heads = _objects([b'" s="%d">' % style_id(style) for style in styles])[which[lo:hi]]
     if values.dtype == object:
         is_text = np.fromiter(map(isinstance, flat.tolist(), repeat(str)), dtype=bool, count=flat.size)
         tails, texts = _numbers(np.where(is_text, np.nan, flat).astype(float)), flat[is_text].tolist()
@@ -110,7 +113,7 @@ def _numbers(values: Array) -> Array:
 
 def _formula_elements(formulas: Formulas, rows: Array, left: int, numbers: Array) -> Array:
     if len(formulas.pattern) + 5 * numbers.shape[1] > LONGEST_FORMULA:
-        raise XlnnError(f"A formula would pass Excel's limit of {LONGEST_FORMULA:,} characters. Use fewer layers.")
+        raise XlnnError(f"A formula would pass Excel's limit of {LONGEST_FORMULA:,} characters. Use a smaller network.")
     column, (height, width) = left + formulas.column, formulas.shape
     corners = [rows] if height == width == 1 else [rows, rows + height - 1]
     letters = [get_column_letter(column), get_column_letter(column + width - 1)][: len(corners)]

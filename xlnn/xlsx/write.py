@@ -11,8 +11,8 @@ from typing import IO, Any
 
 import openpyxl
 from openpyxl.cell import Cell
-from openpyxl.formatting.rule import Rule
-from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
+from openpyxl.formatting.rule import ColorScale, FormatObject, Rule
+from openpyxl.styles import Alignment, Border, Color, Font, PatternFill, Side
 from openpyxl.styles.differential import DifferentialStyle
 from openpyxl.styles.numbers import NumberFormat
 from openpyxl.utils import get_column_letter
@@ -24,11 +24,12 @@ from openpyxl.writer.excel import ExcelWriter
 
 from xlnn.xlsx import strings
 from xlnn.xlsx.charts import chart_xml, empty_chart
-from xlnn.xlsx.model import Area, Printing, Style, Validation, Workbook, Worksheet, sheet_prefix
+from xlnn.xlsx.model import Area, Printing, Shading, Style, Validation, Workbook, Worksheet, sheet_prefix
 from xlnn.xlsx.seal import SEAL_PART, with_seal
 from xlnn.xlsx.stream import cell_table, used_area
 
 FIXED_DATE = datetime(2000, 1, 1)  # so that the same inputs give the same bytes
+EDGE_COLOUR = "8A94A3"
 FIRST_HIGHLIGHT_FORMAT = 300  # clear of the ids that openpyxl gives to the cells' number formats
 
 _EMPTY_TABLE = re.compile(rb"<sheetData\s*/>|<sheetData></sheetData>")
@@ -94,6 +95,7 @@ def _empty_package(workbook: Workbook) -> tuple[BytesIO, dict[Style, int]]:
     styles = [Style()]
     for sheet in workbook.sheets:
         styles += [*(style for _, style in sheet.labels.values()), *(cells.style for cells in sheet.cells)]
+        styles += [style for cells in sheet.cells if cells.grids for style in cells.outlined()[0]]
     style_ids = {style: _style_id(book, style, workbook.font) for style in dict.fromkeys(styles)}
     package = BytesIO()
     ExcelWriter(book, zipfile.ZipFile(package, "w")).save()
@@ -116,6 +118,8 @@ def _add_sheet(book: Any, sheet: Worksheet, formats: dict[str, int]) -> Any:
     for areas, formula, style in sheet.highlights:
         rule = Rule(type="expression", formula=[formula], dxf=_difference(style, formats))
         page.conditional_formatting.add(" ".join(area.cells() for area in areas), rule)
+    for shading in sheet.shadings:
+        page.conditional_formatting.add(" ".join(area.cells() for area in shading.areas), _colour_scale(shading))
     for validation in sheet.validations:
         page.add_data_validation(_validation(validation))
     for chart in sheet.charts:
@@ -148,6 +152,12 @@ def _links(sheet: Worksheet) -> bytes:
     return f"<hyperlinks>{links}</hyperlinks>".encode() if links else b""
 
 
+def _colour_scale(shading: Shading) -> Rule:
+    stops: list[Any] = list(shading.stops)
+    points = [FormatObject(stop) if stop in ("min", "max") else FormatObject("num", stop) for stop in stops]
+    return Rule(type="colorScale", colorScale=ColorScale(points, [Color(f"FF{shading.stops[stop]}") for stop in stops]))
+
+
 def _validation(validation: Validation) -> DataValidation:
     rule: dict[str, Any] = {"type": "decimal", "formula1": "-1E+300", "formula2": "1E+300"}
     if validation.choices:
@@ -165,7 +175,7 @@ def _style_id(book: Any, style: Style, font: str) -> int:
     if style.fill:
         cell.fill = PatternFill("solid", fgColor=f"FF{style.fill}")
     if style.box or style.underline:
-        cell.border = _border(style.box, style.underline)
+        cell.border = _border(style.box, style.underline, style.edges)
     if style != Style():
         cell.alignment = Alignment(
             horizontal=style.align or None,
@@ -204,6 +214,7 @@ def _font(style: Style, name: str) -> Font:
 
 
 @cache
-def _border(box: str, underline: str) -> Border:
+def _border(box: str, underline: str, edges: str = "") -> Border:
     side = Side("thin", f"FF{box}") if box else Side()
-    return Border(left=side, right=side, top=side, bottom=Side("medium", f"FF{underline}") if underline else side)
+    left, right, top, bottom = (Side("medium", f"FF{EDGE_COLOUR}") if letter in edges else side for letter in "lrtb")
+    return Border(left=left, right=right, top=top, bottom=Side("medium", f"FF{underline}") if underline else bottom)

@@ -40,6 +40,23 @@ def choose_inputs(fields: list[Field], target: Field, is_classification: bool) -
     return kept, notes
 
 
+def choose_folded(
+    fields: list[Field], target: Field, is_classification: bool, width: int
+) -> tuple[list[Field], list[Note]]:
+    """The columns of an image or a sequence. A pixel has its place even if it is always 0."""
+    if len(fields) == width and all(field.kind == "numbers" for field in fields):
+        return fields, []
+    kept, notes = choose_inputs(fields, target, is_classification)
+    constant = {entry.fields["column"] for entry in notes if entry.key == "data.constant"}
+    places = {field.index for field in kept} | {f.index for f in fields if f.name in constant and f.kind == "numbers"}
+    if len(places) > width and all(field.kind == "numbers" for field in kept):
+        return kept, notes
+    names = {field.name for field in fields if field.index in places}
+    return [f for f in fields if f.index in places], [
+        n for n in notes if n.key != "data.constant" or n.fields["column"] not in names
+    ]
+
+
 def as_requested(field: Field) -> Field:
     """A column that the user asked for, in the form in which it can be used."""
     if field.kind == "dates" or (field.kind == "codes" and field.distinct > limits.MAX_CATEGORIES):

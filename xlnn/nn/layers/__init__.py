@@ -11,4 +11,9 @@ from xlnn.nn.layer import Layer
 def layer_types() -> dict[str, type[Layer]]:
     for module in iter_modules(__path__):
         import_module(f"{__name__}.{module.name}")
-    return {str(kind.__struct_config__.tag or "dense"): kind for kind in Layer.__subclasses__()}
+    return dict(sorted((str(kind.__struct_config__.tag or "dense"), kind) for kind in _leaves(Layer)))
+
+
+def _leaves(kind: type[Layer]) -> list[type[Layer]]:
+    """A class that has subclasses only holds what they share."""
+    return [leaf for subclass in kind.__subclasses__() for leaf in _leaves(subclass)] or [kind]

@@ -1,11 +1,11 @@
-"""A fully connected layer. For x of N × inputs and W of inputs × units:
+"""A fully connected layer. For x of N × inputs (a row for each position of a sequence) and W of inputs × units:
 
 Z = x·W + b      K = σ(Z)
 G = xᵀ·δ         G_b = column sum(δ)      ∂J/∂x = δ·Wᵀ      where δ = ∂J/∂Z
 """
 
 from math import sqrt
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from msgspec import Meta
 from msgspec.structs import replace
@@ -14,13 +14,11 @@ from xlnn.errors import XlnnError
 from xlnn.expr.node import Block, Expr, replaced
 from xlnn.expr.primitives import column_sums
 from xlnn.nn.activations import ACTIVATIONS, NEGATIVE_SLOPE
-from xlnn.nn.layer import Backward, Defaults, Layer, Parameter, SampleShape
+from xlnn.nn.layer import Backward, Bias, Defaults, Layer, Parameter, biases, uniform
 from xlnn.nn.matrices import matrix
+from xlnn.nn.shapes import FLAT, SEQUENCE, SampleShape
 from xlnn.nn.stages import Stage
 from xlnn.nn.tape import Tape
-
-Bias = Literal["trained", "fixed", "none"]
-RELU_BIAS = 0.1  # not 0, so that narrow layers start alive and sums seldom land on the kink
 
 
 class Dense(Layer, frozen=True):
@@ -34,14 +32,13 @@ class Dense(Layer, frozen=True):
     b: Any = None
 
     def completed(self, stage: Stage, defaults: Defaults) -> Self:
+        stage.require(FLAT, SEQUENCE)
         units = self.units
         if not units and self.W is not None:
             units = matrix(self.W, f"W of {stage}", flat_is_row=stage.inputs[-1] == 1).shape[1]
         if not units and not defaults.widths:
             raise XlnnError(f"{str(stage).capitalize()} needs units or W.")
         units = units or defaults.widths[-1 if self.activation == "sigmoid" else 0]  # one sigmoid tells two classes
-        if self.bias == "none" and self.b is not None:
-            raise XlnnError(f'{str(stage).capitalize()} has b, but its bias is "none". Remove one of them.')
         usual = "linear" if stage.is_output else "relu"
         if defaults.probabilities:
             usual = "softmax" if units > 1 else "sigmoid"
@@ -54,12 +51,8 @@ class Dense(Layer, frozen=True):
     def parameters(self, x: SampleShape) -> list[Parameter]:
         shape, activation = (x[-1], self.output_shape(x)[-1]), ACTIVATIONS[str(self.activation)]
         reach = activation.gain * sqrt(6 / sum(shape))  # Glorot and Bengio (2010)
-        weights = Parameter("W", shape, "step.weights", lambda rng: rng.uniform(-reach, reach, shape), is_weight=True)
-        if self.bias == "none":
-            return [weights]
-        start, trained = RELU_BIAS if activation.kinked and self.W is None else 0.0, self.bias == "trained"
-        caption = "step.bias" if trained else "step.fixed_bias"
-        return [weights, Parameter("b", (1, shape[1]), caption, start, trained=trained)]
+        weights = Parameter("W", shape, "step.weights", uniform(reach, shape), is_weight=True)
+        return [weights, *biases("b", self.bias, shape[1], activation.kinked and self.W is None)]
 
     def forward(self, x: Block, tape: Tape) -> tuple[Block, Backward]:
         w, b = tape.parameters["W"], tape.parameters.get("b")

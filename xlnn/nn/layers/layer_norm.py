@@ -4,13 +4,15 @@
 G_N = ∂J/∂K ∘ gain      ∂J/∂x = (G_N − row sum(G_N) / n − N ∘ row sum(G_N ∘ N) / n) / s
 """
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from msgspec import Meta
 
 from xlnn.expr.node import Block, Expr, replaced
 from xlnn.expr.primitives import column_sums, row_sums, sqrt, square
-from xlnn.nn.layer import Backward, Layer, Parameter, SampleShape
+from xlnn.nn.layer import Backward, Defaults, Layer, Parameter
+from xlnn.nn.shapes import FLAT, SEQUENCE, SampleShape
+from xlnn.nn.stages import Stage
 from xlnn.nn.tape import Tape
 
 
@@ -18,6 +20,10 @@ class LayerNorm(Layer, frozen=True, tag="layer_norm"):
     epsilon: Annotated[float, Meta(gt=0, le=1e6)] = 1e-5
     gain: Any = None
     shift: Any = None
+
+    def completed(self, stage: Stage, defaults: Defaults) -> Self:
+        stage.require(FLAT, SEQUENCE)
+        return self
 
     def parameters(self, x: SampleShape) -> list[Parameter]:
         return [Parameter("gain", (1, x[-1]), "layers.gain", 1.0), Parameter("shift", (1, x[-1]), "layers.shift", 0.0)]
@@ -42,7 +48,7 @@ class LayerNorm(Layer, frozen=True, tag="layer_norm"):
             g_normed = tape.show("G_normed", g_out * gain, "G_[N]", gradient_of=normed.symbol)
             # Each input also moves its row's μ and s, which gives the two terms that are taken away.
             through_both = g_normed - row_sums(g_normed) / n - normed * row_sums(g_normed * normed) / n
-            g_in = tape.show("G_in", through_both / deviation, "G_[in]", caption="layers.to_input")
+            g_in = tape.to_input(through_both / deviation)
             tape.mistake(g_in, "layers.mistake_fixed", g_normed / deviation)
             return g_in
 

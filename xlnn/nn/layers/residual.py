@@ -11,6 +11,7 @@ from xlnn.errors import XlnnError
 from xlnn.expr.node import Block, Expr
 from xlnn.nn.activations import NEGATIVE_SLOPE
 from xlnn.nn.layer import Backward, Defaults, Layer
+from xlnn.nn.shapes import channels, extent, in_words
 from xlnn.nn.stages import Stage
 from xlnn.nn.tape import Tape
 
@@ -22,9 +23,13 @@ class Residual(Layer, frozen=True, tag="residual"):
 
     def completed(self, stage: Stage, defaults: Defaults) -> Self:
         if (last := stage.inner[-1]).outputs != stage.inputs:
+            key = "filters" if hasattr(last.layer, "filters") else "units"
+            fix = f"Give its last layer with weights {key} = {channels(stage.inputs)}."
+            if extent(last.outputs) != extent(stage.inputs):
+                fix = 'Keep every position: pad each conv with padding = "same", and pool or flatten outside it.'
             raise XlnnError(
-                f"{str(last).capitalize()} gives {last.outputs[-1]} values, but {stage} adds them to its "
-                f"{stage.inputs[-1]} inputs. Give its last dense layer units = {stage.inputs[-1]}."
+                f"{str(last).capitalize()} gives {in_words(last.outputs)}, but {stage} adds that to its input, "
+                f"{in_words(stage.inputs)}. {fix}"
             )
         return self
 
@@ -37,7 +42,7 @@ class Residual(Layer, frozen=True, tag="residual"):
         def backward(grad: Expr) -> Expr:
             g_sum = to_sum(grad)
             g_layers = through_layers(g_sum)
-            g_in = tape.show("G_in", g_sum + g_layers, "G_[in]", caption="layers.both_ways")
+            g_in = tape.to_input(g_sum + g_layers, "layers.both_ways")
             tape.mistake(g_in, "layers.mistake_skip", g_layers)
             return g_in
 

@@ -13,7 +13,7 @@ from xlnn.project import Project
 from xlnn.project.describe import describe
 from xlnn.sheets.books.steps_book import steps_book
 from xlnn.sheets.layout.book import Book
-from xlnn.training.curve import curve_share
+from xlnn.training.curve import curve_share, most_scored
 from xlnn.training.run import Outcome
 from xlnn.xlsx.model import Cells, Formulas, Style
 
@@ -34,15 +34,18 @@ def compose(project: Project, predict_rows: int = 0) -> tuple[Book, Callable[[],
     elif project.kind == "training":
         from xlnn.sheets.books.training_book import training_book
 
-        project = replace(project, curve_share=curve_share(project))  # once, for all the sheets
+        # Once, for all the sheets
+        project = replace(project, curve_share=curve_share(project), scored_rows=most_scored(project))
         book, outcome = training_book(project, predict_rows or limits.PREDICT_ROWS)
     else:
         from xlnn.sheets.books.prediction_book import prediction_book
 
         book = prediction_book(project, predict_rows or limits.PREDICT_ROWS)
     shapes = [(project.data.count, len(columns)) for columns in (project.data.inputs, project.data.targets)]
-    share = project.curve_share or 1
-    add_description(book, project.kind, network=describe(project, with_cells=False), shapes=shapes, curve_share=share)
+    sampled = {"curve_share": project.curve_share or 1} | (
+        {} if project.network.is_flat else {"scored_rows": project.scored_rows}
+    )
+    add_description(book, project.kind, network=describe(project, with_cells=False), shapes=shapes, **sampled)
     list_hidden_names(book)
     return book, outcome
 

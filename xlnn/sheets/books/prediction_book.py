@@ -1,31 +1,31 @@
 """A workbook that only predicts, from weights that were trained elsewhere."""
 
-from itertools import groupby
-
 from xlnn.expr.look import BY_CELL, GIVEN, Look
 from xlnn.expr.node import Block, lift
-from xlnn.expr.primitives import column_sums, counting, equal, index, where
+from xlnn.expr.primitives import column_sums, equal, index, where
 from xlnn.language import Words
 from xlnn.nn.encoding import Encoding
 from xlnn.nn.prediction import Predictor
 from xlnn.nn.scope import Scope
-from xlnn.nn.stages import INPUTS
+from xlnn.nn.shapes import FLAT
+from xlnn.nn.stages import INPUTS, POSITIONS
 from xlnn.nn.step import declare_parameters
 from xlnn.project import Project
+from xlnn.sheets.books.predicting import add_workings, predict_page
 from xlnn.sheets.guards.rules import broken_rule
 from xlnn.sheets.guards.status import input_faults
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
-from xlnn.sheets.layout.column_layout import NARROWEST, encoded_headings, name_axes, text_as_built
+from xlnn.sheets.layout.column_layout import NARROWEST, encoded_headings, name_axes, name_tokens, text_as_built
 from xlnn.sheets.layout.digits import USUAL
-from xlnn.sheets.layout.flow import Card, Flow
+from xlnn.sheets.layout.flow import Flow
 from xlnn.sheets.layout.sheet import Sheet
-from xlnn.sheets.pages.box_diagram import draw_boxes, title_of
 from xlnn.sheets.pages.data_sheet import show_scaling
+from xlnn.sheets.pages.forward_sheet import show_forward, show_weights
 from xlnn.sheets.pages.predict_sheet import ALL_USABLE, PredictSheet
-from xlnn.sheets.pages.step_layout import draw_within, layer_heading
 from xlnn.sheets.pages.typed_rows import TypedRows, seen_by_model
-from xlnn.sheets.pages.unit_diagram import is_small
+from xlnn.sheets.pages.typed_tokens import TypedTokens
+from xlnn.training.encoded import batch_cells, looked_up
 
 
 def prediction_book(project: Project, predict_rows: int) -> Book:
@@ -35,16 +35,22 @@ def prediction_book(project: Project, predict_rows: int) -> Book:
     weights = declare_parameters(Scope(public=True), network, lambda name: lift(network.start[name]))
     book.aliases = {f"{name}_final": block for name, block in weights.items()}
     inputs, targets = Encoding("input", data.inputs), Encoding("target", data.targets)
-    name_axes(book, inputs, targets, network.widths[-1])
+    name_axes(book, inputs, targets, network)
+    name_tokens(book, network)
     predictor = Predictor(network, weights, inputs, targets, targets.categories if data.classes else None)
 
     _show_weights(book.sheet(words("predict.weights_sheet"), theme.ROLES["update"].ink), predictor, inputs, targets)
-    predict = PredictSheet(predict_sheet, data, predictor, predict_rows, seen_by_model(book, inputs))
+    predict = predict_page(predict_sheet, data, predictor, predict_rows, lambda: seen_by_model(book, inputs))
     # Predict reads the weights a column at a time, and cut and paste takes such a reference along with the column.
     sums = [book.hide(Block(f"{name}_sums", column_sums(b), b.symbol, look=BY_CELL)) for name, b in weights.items()]
-    moved = (broken_rule(book, "weights", sums)[0], lift(words("predict.weights_moved")))
-    predict.show(book.title, [*input_faults(book, [*weights.values()]), moved])
-    _show_one_row(book.sheet(words("predict.forward_sheet"), theme.ROLES["forward"].ink), predictor, predict.read)
+    faults = []
+    if weights:
+        moved = (broken_rule(book, "weights", sums)[0], lift(words("predict.weights_moved")))
+        faults = [*input_faults(book, [*weights.values()]), moved]
+    predict.show(book.title, faults)
+    if isinstance(predict, PredictSheet):
+        _show_one_row(book.sheet(words("predict.forward_sheet"), theme.ROLES["forward"].ink), predictor, predict.read)
+    add_workings(predict)
     return book
 
 
@@ -62,13 +68,10 @@ def _show_weights(sheet: Sheet, predictor: Predictor, inputs: Encoding, targets:
         names = ["categories"] * bool(encoding.columns[0].categories) + ["centre", "scale"]  # nothing is filled here
         show_scaling(sheet, encoding, flow.row + 1, 3, names)
         flow.row += 1 + len(names)
-    for stage in (stage for stage in predictor.network.all_stages if stage.parameters):
-        blocks = [predictor.weights[parameter.name] for parameter in stage.parameters]
-        flow.section(title_of(stage, words), "given", blocks)
-    flow.finish()
+    show_weights(flow, predictor.network, predictor.weights, "given")
 
 
-def _show_one_row(sheet: Sheet, predictor: Predictor, typed: TypedRows) -> None:
+def _show_one_row(sheet: Sheet, predictor: Predictor, typed: TypedRows | TypedTokens) -> None:
     words, rows = sheet.book.words, typed.encoded.shape[0]
     row = sheet.introduce(sheet.title, words("predict.forward_about"))
     sheet.write(row, 1, words("training.row"), theme.heading("given"))
@@ -77,21 +80,9 @@ def _show_one_row(sheet: Sheet, predictor: Predictor, typed: TypedRows) -> None:
     ready = equal(index(typed.first_unusable, number), ALL_USABLE)
     sheet.place(Block("row_remark", where(ready, "", words("predict.no_row"))), row, 4, theme.ASIDE)
 
-    scope = Scope(public=True)
-    entries = where(ready, index(typed.encoded, number, counting(typed.encoded.shape[1], axis=1)), 0)
-    x = scope.add("X", entries, "X", Look("carried", "predict.scaled", ("", INPUTS), "cell"))
-    prediction = predictor.run(scope, x)
-    flow, record = Flow(sheet, row + 1), prediction.record
-    if not is_small(record):
-        draw_boxes(flow, record)
-    flow.section(words("predict.inputs"), "carried", [x])
-    for stage, blocks in groupby(record.stage_of, record.stage_of.__getitem__):
-        flow.section(words("step.forward"), "forward", blocks, heading=layer_heading(stage, record, "forward", words))
-    answers = [Card(prediction.class_number, words("training.predicted_class"))] if prediction.class_number else []
-    style = theme.heading("update") if prediction.class_number else None  # with no box, a long label runs on
-    flow.section(
-        words("predict.answer"), "update", [*answers, Card(prediction.answer, words("predict.answer"), style=style)]
-    )
-    if is_small(record):
-        draw_within(flow, record)
-    flow.finish()
+    scope, network = Scope(public=True), predictor.network
+    fold = network.fold("X", 1)
+    entries = where(ready, looked_up(typed.encoded, batch_cells(fold), lambda _: number), 0)
+    look = Look("carried", "predict.scaled", ("", POSITIONS if network.input_tokens else INPUTS), "cell")
+    x = scope.add("X", entries, "X", look._replace(fold=fold if len(network.inputs) > FLAT else None))
+    show_forward(Flow(sheet, row + 1), x, predictor.run(scope, x))

@@ -2,25 +2,27 @@
 
 from collections.abc import Callable, Mapping
 
+from xlnn.expr.evaluate import Values
 from xlnn.expr.look import Look
 from xlnn.expr.node import Block, Expr, Stack, lift
-from xlnn.expr.primitives import count_numbers, counting, index, total
+from xlnn.expr.primitives import count_numbers, counting, total
 from xlnn.language import Words
 from xlnn.nn.scope import Scope
 from xlnn.nn.step import Step, training_step
 from xlnn.project import Project
 from xlnn.sheets.guards.as_built import table_changed
-from xlnn.sheets.guards.status import Fault, added_rows, input_faults, show_status
+from xlnn.sheets.guards.status import Fault, added_rows, input_faults, show_status, token_faults
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
+from xlnn.sheets.layout.column_layout import name_tokens
 from xlnn.sheets.layout.digits import Digits
 from xlnn.sheets.layout.flow import Card, Flow
 from xlnn.sheets.pages.chain_rule import ChainRule
 from xlnn.sheets.pages.check_sheet import Coverage, show_check
 from xlnn.sheets.pages.matrix_sheets import show_matrices
 from xlnn.sheets.pages.step_sheet import STATUS_ROW, AfterStep, show_step, show_workings, step_digits, summary_of
-from xlnn.training.encoded import rows_as_given, table_blocks
-from xlnn.training.run import Outcome, starting_values
+from xlnn.training.encoded import batch_cells, looked_up, rows_as_given, table_blocks
+from xlnn.training.run import Outcome, noise_at, starting_values
 from xlnn.xlsx.model import Rich
 
 
@@ -32,6 +34,7 @@ def step_scope(position: int) -> str:
 def steps_book(project: Project) -> tuple[Book, Callable[[], Outcome]]:
     words, schedule = Words(project.language), project.schedule
     book = Book(project.title or words("step.title"), words)
+    name_tokens(book, project.network, project.data.classes if project.data.is_labelled else None)
     all_rows = {} if project.whole_batch else table_blocks(project)
     rows: Mapping[str, Expr] = all_rows or rows_as_given(project)
     steps: list[Step] = []
@@ -59,7 +62,8 @@ def steps_book(project: Project) -> tuple[Book, Callable[[], Outcome]]:
     check_sheet = book.sheet(words("check.sheet"), theme.ROLES["update"].ink)
     inputs = [*all_rows.values(), *(block for block in first.given.values() if block.look.role == "given")]
     tables = [*all_rows.values()] or [first.given["X"], first.given["Y"]]
-    faults = [*input_faults(book, inputs), *(added_rows(book, table) for table in tables), _errors_in(book, steps)]
+    faults = [*input_faults(book, inputs), *(added_rows(book, table) for table in tables)]
+    faults += [*token_faults(book, project.network, *tables), _errors_in(book, steps)]
     losses = Stack([first.loss, *(after.loss for after in afters.values())], 0)
     flow = show_workings(book.sheet(words("step.workings_sheet")), afters, digits)
     history = Block("loss_history", losses, "J", look=Look("update"), public=True)
@@ -104,16 +108,22 @@ def _errors_in(book: Book, steps: list[Step]) -> Fault:
 
 
 def _step(project: Project, position: int, rows: Mapping[str, Expr], earlier: list[Step]) -> Step:
+    network = project.network
+
     def source(name: str) -> Expr:
         if name in rows and not project.whole_batch:
             # By position in the whole table, because cut and paste would take a row's own address along.
-            batch = lift(project.batch(position)[:, None] + 1)
-            return index(rows[name], batch, counting(rows[name].shape[1], axis=1))
+            cells = batch_cells(network.fold(name, project.schedule.batch_size))
+            return looked_up(rows[name], cells, lambda samples: lift(project.batch(position)[samples] + 1))
+        if name in network.drawn_names:
+            return lift(noise_at(project, position)[name])
+        if not earlier and name in rows:
+            return lift(network.fold(name, project.data.count).matrix(Values()[rows[name]]))
         if not earlier:
-            return rows.get(name) or starting_values(project)(name)
+            return starting_values(project)(name)
         return earlier[-1].after(name) + 1 if name == "step_number" else earlier[-1].after(name)
 
-    return training_step(Scope(step_scope(position), public=True), project.network, source)
+    return training_step(Scope(step_scope(position), public=True), network, source)
 
 
 def _show_rows(book: Book, blocks: list[Block], digits: Digits) -> None:

@@ -1,37 +1,40 @@
 """A workbook that trains: its sheets, and how they feed each other."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from xlnn.expr.evaluate import as_numbers
 from xlnn.expr.look import GIVEN
 from xlnn.expr.node import Block, Expr, lift, row_of
+from xlnn.expr.pieces import picked
 from xlnn.expr.primitives import if_error
 from xlnn.language import Words
 from xlnn.nn.prediction import Predictor
 from xlnn.nn.scope import Scope
 from xlnn.nn.step import Step, declare_parameters, training_step
 from xlnn.project import Project
+from xlnn.sheets.books.predicting import add_workings, predict_page
 from xlnn.sheets.guards.as_built import has_changed, table_changed
 from xlnn.sheets.guards.rules import broken_rule
 from xlnn.sheets.guards.status import input_faults, show_status
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
-from xlnn.sheets.layout.column_layout import name_axes
+from xlnn.sheets.layout.column_layout import name_axes, name_tokens
+from xlnn.sheets.layout.flow import Flow
 from xlnn.sheets.layout.sheet import Sheet
 from xlnn.sheets.pages import summary_charts
 from xlnn.sheets.pages.chain_rule import ChainRule
 from xlnn.sheets.pages.check_sheet import EDITED, Coverage, show_check
 from xlnn.sheets.pages.data_sheet import DataSheet
+from xlnn.sheets.pages.forward_sheet import show_weights
 from xlnn.sheets.pages.matrix_sheets import show_matrices
-from xlnn.sheets.pages.predict_sheet import PredictSheet
+from xlnn.sheets.pages.scored_rows import show_scores
 from xlnn.sheets.pages.step_sheet import STATUS_ROW, show_step, show_workings, step_digits
 from xlnn.sheets.pages.summary import Summary
 from xlnn.sheets.pages.training_sheet import Batches, Rows, TrainingSheet, curve_samples, loss_curve, training_rows
 from xlnn.sheets.pages.typed_rows import seen_in_training
-from xlnn.training.encoded import EncodedData, rows_as_given
+from xlnn.training.encoded import EncodedData, batch_cells, rows_as_given
 from xlnn.training.run import Outcome, require_finite, starting_values
 
 
@@ -54,7 +57,8 @@ def training_book(project: Project, predict_rows: int) -> tuple[Book, Callable[[
     table = EncodedData(project, first.given if first else {})
     rows = DataSheet(data_sheet, project, table)
     if table.inputs and table.targets:
-        name_axes(book, table.inputs, table.targets, network.widths[-1])
+        name_axes(book, table.inputs, table.targets, network)
+    name_tokens(book, network, data.classes if data.is_labelled else None)
     batches = Batches(batches_sheet, table)
     batch_rows = training_rows(project, batches)
     first = first or _first_step(project, batch_rows)
@@ -68,7 +72,8 @@ def training_book(project: Project, predict_rows: int) -> tuple[Book, Callable[[
         elsewhere += show_matrices(book, first, digits, elsewhere)
     first_sheet.introduce(words("training.first_title", number=schedule.steps_done + 1), words("training.first_about"))
     afters = {first_sheet.title: show_step(first_sheet, first, digits, elsewhere)}
-    shown = _selected_step(viewer_sheet, summary if summary_charts.has_picture(data) else None, training)
+    has_picture = summary_charts.has_picture(project) or first.record.pictures
+    shown = _selected_step(viewer_sheet, summary if has_picture else None, training)
     afters[viewer_sheet.title] = show_step(viewer_sheet, shown, digits, [])
 
     final = Scope(public=True, suffix="_final", roles={"carried": "update"})
@@ -76,13 +81,20 @@ def training_book(project: Project, predict_rows: int) -> tuple[Book, Callable[[
     classes = None
     if data.classes:
         classes = table.targets.categories if table.targets else book.hide(Block("classes", row_of(data.classes)))
-    predictor = Predictor(network, weights, table.inputs, table.targets, classes)
-    rows.show_answers(predictor)
+    predictor = Predictor(network, weights, table.inputs, table.targets, classes, data.spells)
+    if network.is_flat:
+        scored = rows.show_answers(predictor)
+    else:
+        _show_final_weights(book, predictor)
+        scored = show_scores(
+            book.sheet(words("training.scores_sheet"), theme.ROLES["update"].ink), project, batches, predictor
+        )
     inputs = [block for block in first.given.values() if block.look.role == "given"]
     faults = [rows.show_fault(), *input_faults(book, inputs)]
-    PredictSheet(predict_sheet, data, predictor, predict_rows, seen_in_training(rows)).show(predict_sheet.title, faults)
+    predict = predict_page(predict_sheet, data, predictor, predict_rows, lambda: seen_in_training(rows))
+    predict.show(predict_sheet.title, faults)
 
-    status = summary.show_results(rows, curve, weights, replace(predictor, weights=shown.final))
+    status = summary.show_results(rows, scored, curve, predictor, shown)
     if first.record.neurons:
         ChainRule(book, first, digits)
     check_sheet = book.sheet(words("check.sheet"), theme.ROLES["update"].ink)
@@ -91,6 +103,7 @@ def training_book(project: Project, predict_rows: int) -> tuple[Book, Callable[[
     summary.show_statuses(book.hide(Block("training_outcome", status)), verdict, faults)
     book.sheets += [batches_sheet, curve_sheet] if batches.column > 1 else [curve_sheet]
     show_workings(book.sheet(words("step.workings_sheet")), afters, digits).finish()
+    add_workings(predict)
 
     def outcome() -> Outcome:
         require_finite(project, training.bands.results().values(), schedule.steps_done + 1)
@@ -100,6 +113,12 @@ def training_book(project: Project, predict_rows: int) -> tuple[Book, Callable[[
         return Outcome((start, end), {name: score for name, score in scores.items() if np.isfinite(score)}, warning)
 
     return book, outcome
+
+
+def _show_final_weights(book: Book, final: Predictor) -> None:
+    sheet = book.sheet(book.words("predict.weights_sheet"), theme.ROLES["update"].ink)
+    row = sheet.introduce(book.words("summary.final_weights"), book.words("summary.weights_about"))
+    show_weights(Flow(sheet, row), final.network, final.weights, "update")
 
 
 def _coverage(
@@ -124,7 +143,7 @@ def _first_step(project: Project, rows: Rows) -> Step:
     constants, size = starting_values(project), project.schedule.batch_size
 
     def source(name: str) -> Expr:
-        return rows[name][:size, :] if name in rows else constants(name)
+        return picked(rows[name], batch_cells(project.network.fold(name, size))) if name in rows else constants(name)
 
     return training_step(Scope(public=True), project.network, source, one_hot=not project.data.inline)
 

@@ -19,6 +19,8 @@ def gap_between(live: Expr, twin: Expr) -> Expr:
 
 def any_of(book: Book, name: str, conditions: Sequence[Expr]) -> Expr:
     """Whether any of them holds, or cannot be told for an error."""
+    if not conditions:
+        return lift(0)
     flags = Stack([where(if_error(condition, 1), 1, 0) for condition in conditions], 0)
     return total(book.hide(Block(name, flags))) > 0
 

@@ -8,6 +8,7 @@ import numpy as np
 from xlnn.columns import Array
 from xlnn.expr.node import Block, Deferred, Expr
 from xlnn.sheets.layout import theme
+from xlnn.sheets.layout.axis_labels import axis_labels
 from xlnn.sheets.layout.sheet import Place, Sheet
 from xlnn.xlsx.extent import Tiers
 from xlnn.xlsx.model import Rich, Style
@@ -57,8 +58,8 @@ class Bands:
             down, column = self._corners[block]
             header = row + HEADER_ROWS * downs.index(down)
             sheet.write(header, column, Rich(block.symbol), theme.heading(block.look.role))
-            for i in range(block.shape[1] if block.look.axes[1] else 0):
-                sheet.write(header + 1, column + i, Rich(block.look.axes[1].format(i + 1)), theme.COLUMN_LABEL)
+            for i, text in enumerate(axis_labels(block, 1, book.words)):
+                sheet.write(header + 1, column + i, Rich(text), theme.COLUMN_LABEL)
             if len(downs) == 1:  # otherwise another tier has numbers in this column
                 sheet.page.widths[column + block.shape[1]] = 1.5
         for block, start in self.starts.items():

@@ -3,13 +3,18 @@
 from collections.abc import Sequence
 from math import ceil
 
-from xlnn.columns import Column
+from xlnn.columns import Column, Label
 from xlnn.expr.evaluate import as_text
 from xlnn.expr.node import Block, Expr, Stack, row_of
 from xlnn.expr.text import sentence
+from xlnn.language import Words
 from xlnn.nn.encoding import Encoding
-from xlnn.nn.stages import INPUTS, OUTPUTS, TARGETS
+from xlnn.nn.network import Network
+from xlnn.nn.shapes import FLAT
+from xlnn.nn.stages import INPUTS, OUTPUTS, TARGETS, TOKENS
+from xlnn.project import Dataset
 from xlnn.sheets.layout import theme
+from xlnn.sheets.layout.axis_labels import axis_labels
 from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.digits import USUAL, keep_readable, units_format
 from xlnn.sheets.layout.sheet import Sheet
@@ -65,7 +70,7 @@ class ColumnLayout:
         page.heights[self.header] = max(page.heights.get(self.header, 0), 4 + 13.5 * lines)
 
     def add_working(self, block: Block, style: Style | None = None) -> None:
-        labels = [block.look.axes[1].format(i + 1) for i in range(block.shape[1])] if block.look.axes[1] else [""]
+        labels = axis_labels(block, 1, self.sheet.book.words) or [""]
         self.add_numbers(block, [Rich(f"{block.symbol}: {label}".strip(": ")) for label in labels], style)
 
     def add_numbers(self, block: Block, headings: Sequence[Heading], style: Style | None = None) -> None:
@@ -129,11 +134,29 @@ def encoded_headings(encoding: Encoding, longest: int = LONGEST_TEXT) -> list[He
     ]
 
 
-def name_axes(book: Book, inputs: Encoding, targets: Encoding, outputs: int) -> None:
+def answer_headings(data: Dataset, answer: Block, words: Words) -> list[str]:
+    """The target's own name where it has one, and otherwise what the answer is."""
+    if not data.classes or (answer.shape[1] == len(data.targets) and not data.is_labelled):
+        return [column.name for column in data.targets]
+    name = words("predict.string" if data.spells else "predict.class")
+    return [f"{name} {i + 1}" for i in range(answer.shape[1])] if answer.shape[1] > 1 else [name]
+
+
+def name_axes(book: Book, inputs: Encoding, targets: Encoding, network: Network) -> None:
     """Matrices are then labelled with the user's own column and class names, which follow a renamed category."""
-    names = encoded_headings(inputs, LONGEST_AXIS_NAME)
-    has_categories = any(column.categories for column in inputs.columns)
-    book.axis_names[INPUTS] = book.hide(Block("input_labels", Stack(names, 1))) if has_categories else row_of(names)
-    of_classes = targets.columns[0].categories
-    names_out = targets.categories[:, -outputs:] if of_classes else row_of(encoded_headings(targets, LONGEST_AXIS_NAME))
-    book.axis_names[OUTPUTS] = book.axis_names[TARGETS] = names_out
+    if len(network.inputs) == FLAT and not network.input_tokens:
+        names = encoded_headings(inputs, LONGEST_AXIS_NAME)
+        has_categories = any(column.categories for column in inputs.columns)
+        book.axis_names[INPUTS] = book.hide(Block("input_labels", Stack(names, 1))) if has_categories else row_of(names)
+    if targets.columns[0].categories:
+        book.axis_names[OUTPUTS] = book.axis_names[TARGETS] = targets.categories[:, -network.outputs[-1] :]
+    elif len(network.outputs) == FLAT:
+        book.axis_names[OUTPUTS] = book.axis_names[TARGETS] = row_of(encoded_headings(targets, LONGEST_AXIS_NAME))
+
+
+def name_tokens(book: Book, network: Network, classes: Sequence[Label] | None = None) -> None:
+    """By their characters or, unlike everything else, by numbers from 0. `classes` are those that Y has named."""
+    if count := network.input_tokens:
+        book.axis_names[TOKENS] = row_of([*network.alphabet, *map(str, range(len(network.alphabet), count))])
+    if classes:
+        book.axis_names[OUTPUTS] = book.axis_names[TARGETS] = row_of(map(as_text, classes[-network.outputs[-1] :]))

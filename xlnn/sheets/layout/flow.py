@@ -7,7 +7,9 @@ from typing import NamedTuple
 from xlnn.expr.equation import equation
 from xlnn.expr.node import Block, Constant, Part, lift
 from xlnn.expr.primitives import equal
+from xlnn.nn.stages import POSITIONS
 from xlnn.sheets.layout import theme
+from xlnn.sheets.layout.axis_labels import axis_labels, grid_size, has_runs
 from xlnn.sheets.layout.digits import USUAL, Digits, is_short, keep_readable
 from xlnn.sheets.layout.sheet import Sheet
 from xlnn.xlsx.model import Rich, Style
@@ -15,6 +17,7 @@ from xlnn.xlsx.model import Rich, Style
 SCREEN_WIDTH = 150  # in digits; what fits beside the diagram on a small screen
 MOST_LABEL_COLUMNS, MOST_LABEL_LINES = 5, 6
 LABEL_ROWS = 3  # the equation, the caption, and the columns' labels
+LINE_NAME = Style(colour=theme.GREY, bold=True)
 
 
 class Card(NamedTuple):
@@ -49,6 +52,7 @@ class Flow:
         self._corner: Block | None = None
         self._unparted = row  # the first row that prints with the last line, such as its section's heading
         self._line_top, self._column = row, 2  # where the last line starts, and its first free column
+        self._line: tuple[str, int] | None = None
 
     def section(self, title: str, role: str, *runs: Iterable[Item], heading: str = "") -> int:
         """Places each run of cards after the last, or on a new line if it would not fit there whole.
@@ -67,7 +71,7 @@ class Flow:
             self.right = max(self.right, 2 + ceil(theme.width_of(heading, style) / self.digits.column_width))
             sheet.page.heights[top], self.row = 21, top + 1
         sheet.write(top, 1, title, style)
-        self._line_top, self._column = self.row, 2
+        self._line_top, self._column, self._line = self.row, 2, None
         for run in runs:
             self._add_run(run)
         return top
@@ -87,12 +91,21 @@ class Flow:
             self._unparted = self._line_top = self.row = self.row + 1
             self._column = 2
 
+    def _start_line(self, line: tuple[str, int] | None) -> None:
+        """The blocks of one time step, or of one head, start a line of their own under its name."""
+        if line != self._line:
+            self._break_line()
+            if line:
+                self.sheet.write(self._line_top + LABEL_ROWS, 1, self.book.words(line[0], number=line[1]), LINE_NAME)
+        self._line = line
+
     def _add_run(self, items: Iterable[Item]) -> None:
         groups = [[self._worded(card) for card in (item if isinstance(item, list) else [item])] for item in items]
         all_spans = [[self._span(card) for card in group] for group in groups]
         if self._column + sum(map(sum, all_spans)) > 2 + self.columns:
             self._break_line()
         for group, spans in zip(groups, all_spans, strict=True):
+            self._start_line(group[0].block.look.line)
             height = max(LABEL_ROWS + card.block.shape[0] + card.spare_rows for card in group)
             _, column = self.reserve(sum(spans), height)
             for card, span in zip(group, spans, strict=True):
@@ -146,18 +159,30 @@ class Flow:
             sheet.accept_numbers(block)
         if block.look.zero_is_off:
             sheet.highlight([block], equal(block, 0), theme.OFF)
+        if block.look.shaded:
+            sheet.shade([block], theme.SHARES)
+        if size := grid_size(block):
+            sheet.grids[block] = size
         self._corner = self._corner or block
 
     def _label(self, block: Block, top: int, left: int) -> None:
         sheet, names, (rows, columns) = self.sheet, self.book.axis_names, block.look.axes
-        if own := names.get(rows):
+        of_rows, of_columns = (axis_labels(block, side, self.book.words) for side in (0, 1))
+        own_columns = None if has_runs(block, 1) else names.get(columns)
+        if tokens := block.look.tokens:
+            placed = sheet.place(Block("", tokens), top, left - 1, theme.ROW_LABEL._replace(indent=1, bold=True))
+            own_columns = placed.T if columns == POSITIONS and block.shape[0] == block.shape[1] else own_columns
+        elif own := names.get(rows):
             upright = lift(own.value.T) if isinstance(own, Constant) else own.T
             sheet.place(Block("", upright), top, left - 1, theme.ROW_LABEL._replace(indent=1))
-        for i in range(block.shape[0] if rows and not own else 0):
-            sheet.write(top + i, left - 1, Rich(rows.format(i + 1) + " "), theme.ROW_LABEL)
-        if own := names.get(columns):
-            sheet.place(Block("", own), top - 1, left, theme.COLUMN_LABEL._replace(wrap=True))
+        else:
+            for row, label in enumerate(of_rows, top):
+                sheet.write(row, left - 1, Rich(label + " ") if label else None, theme.ROW_LABEL)
+        if own_columns:
+            sheet.place(Block("", own_columns), top - 1, left, theme.COLUMN_LABEL._replace(wrap=True))
             lines = min(MOST_LABEL_LINES, ceil(1.15 * self.book.widest_name(columns) / (self.digits.column_width - 1)))
             sheet.page.heights[top - 1] = max(sheet.page.heights[top - 1], 1 + 12 * lines)
-        for i in range(block.shape[1] if columns and not own else 0):
-            sheet.write(top - 1, left + i, Rich(columns.format(i + 1)), theme.COLUMN_LABEL)
+            return
+        style = theme.COLUMN_LABEL._replace(align="left") if has_runs(block, 1) else theme.COLUMN_LABEL
+        for column, label in enumerate(of_columns, left):
+            sheet.write(top - 1, column, Rich(label) if label else None, style)

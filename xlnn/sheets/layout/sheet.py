@@ -16,7 +16,7 @@ from xlnn.expr.look import BY_CELL
 from xlnn.expr.node import Block, Constant, Expr, Shape
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.printing import Pagination
-from xlnn.xlsx.model import Cells, Chart, Highlight, Style, Validation, Worksheet, sheet_prefix
+from xlnn.xlsx.model import Cells, Chart, Highlight, Shading, Style, Validation, Worksheet, sheet_prefix
 
 if TYPE_CHECKING:
     from xlnn.sheets.layout.book import Book
@@ -48,6 +48,8 @@ class Sheet:
         self.section_tops: list[int] = []  # rows at which a page had best start
         self._validations: list[Callable[[], Validation]] = []
         self._column_styles: dict[Block, dict[int, Style]] = {}
+        self._shadings: list[tuple[list[Expr], dict[str | float, str]]] = []
+        self.grids: dict[Block, Shape] = {}  # the size of the parts of a block that are outlined
         self._charts: list[Callable[[], Chart]] = []
 
     def write(self, row: int, column: int, text: str | float | Expr | None, style: Style = theme.TEXT) -> None:
@@ -87,7 +89,7 @@ class Sheet:
 
     def styled(self, block: Block, cells: Cells) -> list[Cells]:
         if not (styles := self._column_styles.get(block)):
-            return [cells]
+            return [cells._replace(grids=self.grids.get(block))]
         return [
             cells._replace(left=cells.left + i, values=cells.values[:, i : i + 1], style=styles.get(i, cells.style))
             for i in range(block.shape[1])
@@ -110,6 +112,10 @@ class Sheet:
         """The condition is written for the first of the cells, and may read this sheet only."""
         self._highlights.append((cells, condition, style))
 
+    def shade(self, cells: list[Expr], stops: dict[str | float, str]) -> None:
+        """By their values, on one scale."""
+        self._shadings.append((cells, stops))
+
     def draw(self, chart: Callable[[], Chart]) -> None:
         self._charts.append(chart)
 
@@ -120,6 +126,7 @@ class Sheet:
             formulas = next(formula_columns(condition, "cell", partial(self._locate_beside, first)))
             formula = formulas.pattern % tuple(int(np.ravel(number)[0]) for number in formulas.numbers)
             page.highlights.append(Highlight([self.book.area(part) for part in cells], formula, style))
+        page.shadings = [Shading(list(map(self.book.area, cells)), stops) for cells, stops in self._shadings]
         page.validations = [validation() for validation in self._validations]
         page.charts = [chart() for chart in self._charts]
         if not page.hidden and not page.printing.one_page:

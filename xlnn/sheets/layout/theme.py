@@ -52,7 +52,14 @@ SIGN = Style(colour=GREY, align="center")
 OFF = Style(colour="808080", fill="E1E1E1")
 WRONG = Style(colour="C00000")
 WARNED = Style(colour="9C5700")
+WON = Style(colour="000000", fill="BBD4F5", bold=True)
 FLAGGED = Style(colour="C00000", fill="FFD9D9")
+
+# Shadings
+SHARES: dict[str | float, str] = {0: "FFFFFF", 1: "4A90D9"}
+SIGNED: dict[str | float, str] = {"min": "EE9A5D", 0: "FFFFFF", "max": "4A90D9"}
+AMOUNTS: dict[str | float, str] = {"min": "FFFFFF", "max": "1F5FA8"}
+INK: dict[str | float, str] = {"min": ROLES["given"].fill, "max": "B8860B"}
 
 SERIES = ("1F77B4", "E4710F", "2CA02C", "9467BD", "8C564B", "D62728", "17A2B8", "7F7F7F")
 PALE_SERIES = ("C6DCEE", "FBDDC1", "CDE9CD", "E3D7EE", "E3D3D0", "F5CCCC", "C8EAF0", "E0E0E0")

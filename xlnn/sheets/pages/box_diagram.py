@@ -2,8 +2,9 @@
 
 from xlnn.expr.node import Block
 from xlnn.language import Words
+from xlnn.nn.record import PassRecord
+from xlnn.nn.shapes import FLAT, IMAGE, SEQUENCE, times
 from xlnn.nn.stages import Stage, every_stage
-from xlnn.nn.tape import PassRecord
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.flow import Flow
 from xlnn.xlsx.model import Rich, Style
@@ -23,14 +24,14 @@ def kind_of(stage: Stage, words: Words) -> str:
 
 
 def shape_of(block: Block) -> str:
-    return "{}: {} × {}".format(block.symbol, *block.shape)
+    return f"{block.symbol}: {times(block.look.fold.sizes if block.look.fold else block.shape)}"
 
 
 def draw_boxes(flow: Flow, record: PassRecord) -> dict[Stage, tuple[int, int]]:
     """Returns the cell of each box's title."""
     sheet, words, stages = flow.sheet, flow.sheet.book.words, record.network.all_stages
     sheet.page.heights[flow.section(words("layers.network"), "constant")] = 18
-    boxes = [(words("layers.inputs"), words("layers.samples_by_inputs"), record.outputs[0].tape.x)]
+    boxes = [(words("layers.inputs"), words(f"layers.{_input_kind(record)}"), record.outputs[0].tape.x)]
     boxes += [(title_of(out.stage, words), kind_of(out.stage, words), out.k) for out in record.outputs]
     corners = [flow.reserve(BOX_COLUMNS, 1 + BOX_ROWS + max(map(_depth, stages))) for _ in boxes]
     for number, ((top, left), (title, kind, output)) in enumerate(zip(corners, boxes, strict=True)):
@@ -47,6 +48,11 @@ def draw_boxes(flow: Flow, record: PassRecord) -> dict[Stage, tuple[int, int]]:
             for cell in cells:
                 sheet.write(*cell, marks.get(cell), SKIP)
     return {stage: (top + 1, left + 1) for stage, (top, left) in zip(stages, corners[1:], strict=True)}
+
+
+def _input_kind(record: PassRecord) -> str:
+    kinds = {FLAT: "samples_by_inputs", SEQUENCE: "sequences", IMAGE: "images"}
+    return "tokens" if record.network.input_tokens else kinds[len(record.network.inputs)]
 
 
 def _depth(stage: Stage) -> int:

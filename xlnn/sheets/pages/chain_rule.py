@@ -19,8 +19,8 @@ from xlnn.expr.primitives import (
     where,
 )
 from xlnn.expr.text import sentence
+from xlnn.nn.record import Neurons
 from xlnn.nn.step import Step
-from xlnn.nn.tape import Neurons
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.digits import Digits, keep_readable

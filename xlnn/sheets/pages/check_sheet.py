@@ -11,7 +11,7 @@ from xlnn import reference
 from xlnn.columns import Array
 from xlnn.expr.look import Look
 from xlnn.expr.node import Block, Expr, Operand, lift
-from xlnn.expr.primitives import absolute, added, differs, if_error, total, where
+from xlnn.expr.primitives import absolute, differs, if_error, total, where
 from xlnn.expr.text import first_case, starts_with
 from xlnn.nn.gradient_check import GradientCheck, gradient_check
 from xlnn.nn.optimizers import OPTIMIZERS
@@ -62,7 +62,11 @@ def show_check(sheet: Sheet, step: Step, digits: Digits, faults: list[Fault], co
     _show_probe(flow, probe)
     flow.finish()
 
-    doubts: dict[str, Operand] = {"kink": probe.crosses_kink, "too_steep": probe.too_steep, "wrong_gradient": 1}
+    doubts: dict[str, Operand] = {
+        "kink": any_of(book, "crossings", probe.crossings),
+        "too_steep": probe.too_steep,
+        "wrong_gradient": 1,
+    }
     edited = (comparison.edited, words("check.edited"))
     tests: dict[str, list[tuple[Expr, Operand]]] = {
         "gradient": [((1 - probe.agrees) * holds, words(f"check.{key}")) for key, holds in doubts.items()],
@@ -95,11 +99,14 @@ class Comparison:
         self._twins: dict[Block, Block] = {}
         self._gaps: dict[Block, Block] = {}
         words, inputs = book.words, {name: book.values[block] for name, block in step.given.items()}
+        in_rows = {name: fold.rows(inputs[name]) for name, b in step.given.items() if (fold := b.look.batch_fold)}
         with np.errstate(all="ignore"):
-            expected = reference.record_step(step.network, inputs)
+            expected = reference.record_step(step.network, inputs | in_rows)
+        compared = [block for block in step.computed if block.name in expected or not block.look.is_helper]
+        expected |= {b.name: fold.matrix(expected[b.name]) for b in compared if (fold := b.look.batch_fold)}
         if coverage.final_weights:
             flow.section(words("summary.final_weights"), "update", [self._pair(b) for b in coverage.final_weights])
-        flow.section(words("check.results"), "forward", [self._pair(b, expected[b.name]) for b in step.computed])
+        flow.section(words("check.results"), "forward", [self._pair(b, expected[b.name]) for b in compared])
         flow.section(words("check.inputs"), "given", [self._pair(b, inputs[b.name]) for b in step.given.values()])
 
         typed = [block for block in step.given.values() if block.constant]
@@ -108,7 +115,7 @@ class Comparison:
         normalised = OPTIMIZERS[step.network.optimizer].divides_by_size
         limits = {
             block: AGREES_NORMALISED if normalised and block.look.role == "update" else AGREES
-            for block in [*step.given.values(), *step.computed]
+            for block in [*step.given.values(), *compared]
             if not block.constant
         }
         self.differs = any_of(book, "differences", [self._gaps[b] > limit + slack for b, limit in limits.items()])
@@ -116,7 +123,12 @@ class Comparison:
         ties = [
             total(differs(slope, self._twins[slope]) * (absolute(z) < AT_KINK + slack)) for z, slope in slopes.items()
         ]
-        self.at_kink = added(ties) > 0
+        ties += [
+            total(1 * differs(winner, self._twins[winner])) * (self._gaps[value] <= AGREES + slack)
+            for value, winner in step.record.choices.items()
+            if winner in self._twins
+        ]
+        self.at_kink = any_of(book, "ties", [tie > 0 for tie in ties])
         within = AGREES + slack
         ends = [self._gaps[block] > within for block in coverage.final_weights]
         ends += [has_changed(book, block, within) for block in coverage.results]
@@ -126,7 +138,7 @@ class Comparison:
         """Without `values`, NumPy's are those that the build itself worked out."""
         book, words = self.book, self.book.words
         twin = book.snapshot(f"numpy_{block.key}", block)
-        look = Look("constant", axes=block.look.axes, unrounded=block.look.unrounded)
+        look = Look("constant", axes=block.look.axes, unrounded=block.look.unrounded, fold=block.look.fold)
         twin = replace(twin, expr=twin.expr if values is None else lift(values), look=look)
         self._twins[block], self._gaps[block] = twin, Block(f"gap_{block.key}", gap_between(block, twin))
         symbol = Rich(block.symbol)

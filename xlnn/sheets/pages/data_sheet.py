@@ -2,26 +2,32 @@
 
 from collections.abc import Sequence
 
-from xlnn.data.notes import worded
-from xlnn.expr.look import BY_CELL
-from xlnn.expr.node import Block, Stack
-from xlnn.expr.primitives import count_filled, differs, if_error, is_blank
+from xlnn import limits
+from xlnn.columns import Array
+from xlnn.data.notes import excerpt, worded
+from xlnn.expr.look import BY_CELL, Look
+from xlnn.expr.node import Block, Expr, Stack, lift
+from xlnn.expr.primitives import count_filled, differs, if_error, index_rows, is_blank
 from xlnn.expr.text import first_case
 from xlnn.nn.encoding import Encoding, class_number
 from xlnn.nn.prediction import Predictor
 from xlnn.nn.scope import Scope
+from xlnn.nn.tokens import as_string
 from xlnn.project import Project
 from xlnn.sheets.guards.data_faults import data_faults, moved_column
-from xlnn.sheets.guards.status import Fault, show_status
+from xlnn.sheets.guards.status import Fault, show_status, token_faults
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.column_layout import TEXT_CELLS, ColumnLayout, encoded_headings, label_width, validate
 from xlnn.sheets.layout.digits import USUAL, keep_readable
 from xlnn.sheets.layout.sheet import Sheet
+from xlnn.sheets.pages.scored_rows import ScoredRows
+from xlnn.training.curve import evenly_spaced
 from xlnn.training.encoded import EncodedData
 from xlnn.xlsx.model import Rich
 
 STATUS_ROW = 3
 MOST_FROZEN_ROWS = 17
+MOST_POINTS = 400
 SCALING_ROWS = ("categories", "fill", "centre", "scale")
 
 
@@ -30,11 +36,12 @@ class DataSheet:
 
     def __init__(self, sheet: Sheet, project: Project, table: EncodedData) -> None:
         book, words, data = sheet.book, sheet.book.words, project.data
-        self.sheet, self.data, self.table = sheet, data, table
+        self.sheet, self.data, self.table, self.network = sheet, data, table, project.network
         fixed = any(column.scaling for column in data.inputs)
-        about = words(
-            "training.data_inline" if data.inline else "training.data_fixed" if fixed else "training.data_about"
-        )
+        scaling = "about" if not fixed else "fixed" if project.network.is_flat else "by_channel"
+        about = words("training.data_inline" if data.inline else f"training.data_{scaling}")
+        if data.alphabet:
+            about = words("training.data_strings", alphabet=excerpt(data.alphabet))
         row = sheet.introduce(words("training.data_title"), about) + 1
         for line in worded(data.notes, words):
             sheet.write(row, 1, line, theme.SUBTITLE)
@@ -54,7 +61,8 @@ class DataSheet:
         sheet.page.heights[header] += theme.ARROW_POINTS
         columns.gap(1.5)
         self.answer_column = columns.next
-        columns.next += len(data.targets)
+        columns.next += len(data.targets) if project.network.is_flat else 0
+        self._show_strings()
         columns.print_up_to_here(header, data.count)
         # An empty column beside the answers, to tell moved rows by. Reading the answers would slow every edit.
         self.margin = sheet.region("data_margin", header + 1, columns.next, (data.count, 1))
@@ -72,9 +80,28 @@ class DataSheet:
         counts = [count_filled(cells) for cells in (*table.input_cells, *table.target_cells)]
         self.filled = book.hide(Block("data_filled", Stack(counts, 0)))
 
-    def show_answers(self, predictor: Predictor) -> None:
+    def _show_strings(self) -> None:
+        data, book = self.data, self.sheet.book
+        alphabets = {"X": data.alphabet, "Y": "".join(map(str, data.classes or ())) * data.spells}
+        for (name, alphabet), tokens in zip(
+            alphabets.items(), (self.table.raw_inputs, self.table.raw_targets), strict=True
+        ):
+            if alphabet and tokens.shape[1] <= limits.STRING:
+                letters = book.hide(Block(f"alphabet_{name}", lift(alphabet)))
+                strings = Block(f"strings_{name}", as_string(tokens, letters), look=Look("carried"))
+                self.columns.add(strings, [name], fit=[label_width(["m" * tokens.shape[1]])])
+
+    def some_rows(self, name: str, positions: Array, columns: list[Expr]) -> list[Expr]:
+        """For a chart: the same evenly spread rows of each column."""
+        book = self.sheet.book
+        _, picks = map(book.hide, self.table.follow(name, evenly_spaced(positions, MOST_POINTS)))
+        return [
+            book.hide(Block(f"{name}_{i}", index_rows(cells, picks), look=BY_CELL)) for i, cells in enumerate(columns)
+        ]
+
+    def show_answers(self, predictor: Predictor) -> ScoredRows:
         sheet, columns, words = self.sheet, self.columns, self.sheet.book.words
-        self.prediction = prediction = predictor.run(Scope("scored", tile="array"), self.table.x)
+        prediction = predictor.run(Scope("scored", tile="array"), self.table.x)
         columns.gap()
         columns.title(words("training.final_pass"), "forward")
         for block in prediction.workings:
@@ -94,11 +121,17 @@ class DataSheet:
             headings = [words("training.predicted", column=column.name) for column in self.data.targets]
             columns.add_values(prediction.answer, headings, self.data.targets, theme.cells("update"))
 
+        def points(use: str, cells: list[Expr]) -> list[Expr]:
+            return self.some_rows(f"agreement_{use}", self.data.uses[use], cells)
+
+        return ScoredRows(prediction, self.actual, self.table.raw_targets, self.table.use, self.table.is_in, points)
+
     def show_fault(self) -> Fault:
         """The first edit that training cannot follow, on this sheet and for the others to repeat."""
         book = self.sheet.book
         faults = data_faults(book, self.data, self.table, self.whole, self.filled)
         faults.append(moved_column(book, self.data, self.table, self.headings, self.margin))
+        faults += token_faults(book, self.network, self.table.raw_inputs, self.table.raw_targets)
         broken = book.words("training.columns_changed", sheet=self.sheet.title)
         status = show_status(self.sheet, "data_status", STATUS_ROW, if_error(first_case(faults, ""), broken))
         return 1 - is_blank(status), status

@@ -7,9 +7,9 @@ from math import ceil
 from xlnn.expr.node import Block
 from xlnn.language import Words
 from xlnn.nn.optimizers import OPTIMIZERS
+from xlnn.nn.record import PassRecord
 from xlnn.nn.stages import Stage
 from xlnn.nn.step import Step
-from xlnn.nn.tape import PassRecord
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.flow import Flow, Item
 from xlnn.sheets.pages.box_diagram import draw_boxes, kind_of, shape_of, title_of
@@ -33,6 +33,13 @@ def show_phases(flow: Flow, given: list[Block], computed: list[Block]) -> None:
     for role in PHASES:
         blocks = given if role == "given" else [block for block in computed if block.look.role == role]
         flow.section(phase_title(flow.sheet.book.words, role), role, blocks)
+
+
+def mark_winners(flow: Flow, record: PassRecord) -> None:
+    places = flow.sheet.book.places
+    for block, won in record.marks.items():
+        if all(cells in places and places[cells].sheet is flow.sheet for cells in (block, won)):
+            flow.sheet.highlight([block], won > 0, theme.WON)
 
 
 def draw_beside(flow: Flow, record: PassRecord, top: int) -> None:
@@ -79,7 +86,10 @@ def show_layer_by_layer(flow: Flow, step: Step, loss_after: Block, links_row: in
     for role in ("forward", "backward"):
         blocks = [block for block in step.computed if block.look.role == role and block is not step.loss]
         for stage, own in groupby(blocks, record.stage_of.__getitem__):
-            parameters = [given[p.name] for p in stage.parameters if role == "forward"]
+            names = [p.name for p in stage.parameters] + [
+                n for n, (owner, _) in step.network.noise.items() if owner is stage
+            ]
+            parameters = [given[name] for name in names if role == "forward"]
             section(role, stage, parameters, *([*run] for _, run in groupby(own, gradients.__contains__)))
         if role == "forward":
             section(role, words("step.loss_heading"), [step.loss])
@@ -92,6 +102,7 @@ def show_layer_by_layer(flow: Flow, step: Step, loss_after: Block, links_row: in
             states = [parameter.name_of(letter) for letter in optimizer.state]
             runs += [[given[name], step.after(name)] for name in states] or [[]]
             runs[-1].append(step.after(parameter.name))
+        runs += [[step.after(parameter.name)] for parameter in stage.parameters if parameter.carried]
         if runs:
             section("update", stage, *runs)
     section("update", words("step.after_heading"), [loss_after])

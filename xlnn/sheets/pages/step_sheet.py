@@ -9,9 +9,10 @@ from xlnn.expr.primitives import added, column_sums, equal, if_error, total
 from xlnn.expr.text import first_case, sentence
 from xlnn.language import Words
 from xlnn.nn.network import Network
+from xlnn.nn.record import PassRecord
 from xlnn.nn.scope import Scope
+from xlnn.nn.shapes import IMAGE
 from xlnn.nn.step import Step, loss_at
-from xlnn.nn.tape import PassRecord
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.digits import Digits, digits_for
@@ -20,6 +21,7 @@ from xlnn.sheets.layout.sheet import Sheet
 from xlnn.sheets.pages.step_layout import (
     LAYERED_WIDTH,
     draw_beside,
+    mark_winners,
     needs_no_headings,
     show_layer_by_layer,
     show_phases,
@@ -37,7 +39,7 @@ class AfterStep(NamedTuple):
 
     @property
     def workings(self) -> list[Block]:
-        return list(self.record.stage_of)
+        return self.record.leading_to(self.loss)
 
 
 def summary_of(network: Network, words: Words) -> str:
@@ -79,6 +81,7 @@ def show_step(sheet: Sheet, step: Step, digits: Digits, elsewhere: list[Block]) 
         draw_beside(flow, step.record, row + 1)
     else:
         show_layer_by_layer(flow, step, after.loss, links_row=row - 1)
+    mark_winners(flow, step.record)
     flow.finish()
     return after
 
@@ -87,7 +90,7 @@ def _remark(book: Book, step: Step, after: AfterStep) -> Expr:
     words = book.words
     dead: list[Expr] = []
     remarks: list[tuple[Expr, Expr | str]] = []
-    for out in (out for out in after.record.outputs[:-1] if out.k.look.zero_is_off):
+    for out in (out for out in after.record.outputs[:-1] if out.k.look.zero_is_off and len(out.stage.outputs) < IMAGE):
         # In cells of their own, since twenty layers of them would make too long a formula.
         label, count = out.stage.label, total(1 * equal(column_sums(out.k), 0))
         dead.append(book.hide(Block(f"units_off_{label}", count, scope=step.loss.scope)))

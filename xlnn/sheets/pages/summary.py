@@ -1,7 +1,9 @@
 """The first sheet of a training workbook: the settings, how training went, and the final weights."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from math import ceil
+from textwrap import wrap
 
 from xlnn.expr.evaluate import as_text
 from xlnn.expr.look import CONSTANT, Look
@@ -10,6 +12,8 @@ from xlnn.expr.primitives import count_pairs, counting, equal, if_error, largest
 from xlnn.expr.text import first_case, starts_with
 from xlnn.nn.optimizers import SETTINGS
 from xlnn.nn.prediction import Predictor, class_scores, column_means, or_undefined, value_scores
+from xlnn.nn.shapes import positions
+from xlnn.nn.stages import Stage
 from xlnn.nn.step import Step
 from xlnn.project import Project
 from xlnn.sheets.guards.status import Fault, show_status
@@ -17,16 +21,19 @@ from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.column_layout import label_width
 from xlnn.sheets.layout.digits import USUAL, keep_readable, units_format
 from xlnn.sheets.layout.flow import Flow
+from xlnn.sheets.layout.pictures import Pictures
 from xlnn.sheets.layout.sheet import Sheet
 from xlnn.sheets.pages import summary_charts
 from xlnn.sheets.pages.data_sheet import DataSheet
+from xlnn.sheets.pages.scored_rows import ScoredRows
 from xlnn.sheets.pages.step_sheet import summary_of
-from xlnn.training.curve import curve_rows
+from xlnn.training.curve import curve_rows, sampling
 from xlnn.xlsx.model import Area, Rich, Style
 
 STATUS_ROW, FIRST_ROW = 5, 8
 CLASSES_BESIDE_CHARTS = 3  # a larger confusion matrix goes below them
 COLUMN_WIDTH, LEGIBLE_COLUMNS = 11.5, 20
+PICTURE_WIDTH, PICTURE_COLUMNS = 5.5, 13
 WORSE = 1.5  # times the first loss: past it, training is diverging
 RISES = 1e-6
 NO_BETTER = 0.98  # of the baseline's error
@@ -60,34 +67,28 @@ class Summary:
         return self.sheet.place(block, self.row - 1, 2)
 
     def show_results(
-        self, rows: DataSheet, curve: Mapping[str, Block], weights: Mapping[str, Block], shown: Predictor
+        self, rows: DataSheet, scored: ScoredRows, curve: Mapping[str, Block], final: Predictor, shown: Step
     ) -> Expr:
-        """`shown` has the weights after the selected step. Returns how training went, in words."""
-        sheet, words, data = self.sheet, self.words, self.project.data
+        """`shown` is the selected step. Returns how training went, in words."""
+        sheet, words, data, network = self.sheet, self.words, self.project.data, self.project.network
         self.row += 1
-        no_better = self._scores(rows)
+        no_better = self._scores(scored)
         summary_charts.draw_losses(sheet, curve, *self._chart_place(words("summary.loss_curve")))
-        if summary_charts.has_picture(data):
+        if summary_charts.has_picture(self.project):
             title = words("summary.boundary" if len(data.inputs) == 2 else "summary.fitted_curve")
-            summary_charts.draw_picture(sheet, rows, shown, *self._chart_place(title))
+            summary_charts.draw_picture(sheet, rows, replace(final, weights=shown.final), *self._chart_place(title))
         if not data.classes:
-            summary_charts.draw_agreement(sheet, rows, *self._chart_place(words("summary.agreement")))
+            summary_charts.draw_agreement(sheet, data, scored, *self._chart_place(words("summary.agreement")))
         below_charts = FIRST_ROW + 2 + ceil(summary_charts.SIZE[1] / theme.ROW_PIXELS)
         self.row += 1
-        if data.classes and shown.classes:
+        below_charts = max(below_charts, self._pictures(shown))
+        if data.classes and final.classes and positions(network.outputs) == 1:
             if len(data.classes) > CLASSES_BESIDE_CHARTS:
                 self.row = max(self.row, below_charts)
-            self._confusion(rows, shown.classes)
-        flow = Flow(sheet, max(self.row, below_charts), USUAL._replace(column_width=COLUMN_WIDTH), width=125)
-        by_layer = [[weights[p.name] for p in stage.parameters] for stage in self.project.network.all_stages]
-        flow.section(words("summary.final_weights"), "update", *by_layer)
-        if flow.right > max(self.chart_column, LEGIBLE_COLUMNS):  # wide weights would shrink the scores past reading
-            top = Area(
-                sheet.title, 1, 1, max(self.row, below_charts) - 1, max(self.chart_column, 1 + len(data.classes or ()))
-            )
-            sheet.set_printing(area=top, one_page=True, excerpt=words("step.excerpt"))
-        self.row = flow.row + 1
-        flow.finish()
+            self._confusion(scored, final.classes)
+        self.row = max(self.row, below_charts)
+        if network.is_flat:  # the others have a sheet for them
+            self._weights(final.weights)
         self._history(curve)
 
         losses = curve["train"]
@@ -109,6 +110,33 @@ class Summary:
         second = first_case([(found, words("summary.held_up")) for found, _ in faults], verdict)
         show_status(self.sheet, "summary_verdict", STATUS_ROW + 1, if_error(second, words("check.deleted")))
 
+    def _weights(self, weights: Mapping[str, Block]) -> None:
+        sheet, project = self.sheet, self.project
+        flow = Flow(sheet, self.row, USUAL._replace(column_width=COLUMN_WIDTH), width=125)
+        by_layer = [[weights[p.name] for p in stage.parameters] for stage in project.network.all_stages]
+        flow.section(self.words("summary.final_weights"), "update", *by_layer)
+        if flow.right > max(self.chart_column, LEGIBLE_COLUMNS):  # wide weights would shrink the scores past reading
+            top = Area(sheet.title, 1, 1, self.row - 1, max(self.chart_column, 1 + len(project.data.classes or ())))
+            sheet.set_printing(area=top, one_page=True, excerpt=self.words("step.excerpt"))
+        self.row = flow.row + 1
+        flow.finish()
+
+    def _pictures(self, shown: Step) -> int:
+        """Beside the charts, for the first layer of each kind that has any. Returns the first free row."""
+        left, record = self.chart_column + 1, shown.record
+        pictures = Pictures(self.sheet, FIRST_ROW, left, PICTURE_COLUMNS, "0.00")
+        firsts: dict[str, Stage] = {}
+        for block, stage in record.pictures.items():
+            if stage.layer.type not in firsts:
+                firsts[stage.layer.type] = stage
+                pictures.heading(
+                    self.words(f"{block.look.caption}_shown", label=stage.label), theme.heading("forward", 12)
+                )
+            if firsts[stage.layer.type] is stage:
+                pictures.add(block, theme.SHARES if block.look.shaded else theme.SIGNED)
+        self.sheet.page.widths |= dict.fromkeys(range(left - 1, pictures.right) if firsts else (), PICTURE_WIDTH)
+        return pictures.bottom + 1
+
     def _chart_place(self, title: str) -> tuple[int, int]:
         """Writes the title of the next chart, and returns the row and column of its corner."""
         column = self.chart_column
@@ -116,31 +144,31 @@ class Summary:
         self.chart_column += ceil(summary_charts.SIZE[0] / theme.PIXELS_PER_CHARACTER / COLUMN_WIDTH)
         return FIRST_ROW + 1, column
 
-    def _scores(self, rows: DataSheet) -> Expr:
+    def _scores(self, rows: ScoredRows) -> Expr:
         """Returns whether the network does no better than the baseline on its training rows."""
-        sheet, words, data, table = self.sheet, self.words, self.project.data, rows.table
+        sheet, words, data = self.sheet, self.words, self.project.data
         self._heading(words("summary.score"), "update", [words(f"summary.{use}") for use in data.uses])
         sheet.write(self.row, 1, words("summary.rows"))
         counts = {
-            use: sheet.place(Block(f"count_{use}", total(1 * table.is_in[use]), look=CONSTANT), self.row, column)
+            use: sheet.place(Block(f"count_{use}", total(1 * rows.is_in[use]), look=CONSTANT), self.row, column)
             for column, use in enumerate(data.uses, 2)
         }
         book, predicted = sheet.book, rows.prediction
         if rows.actual and predicted.class_number and data.classes:
-            sizes = book.hide(Block("class_sizes", _class_sizes(rows.actual, table.is_in["train"], len(data.classes))))
+            sizes = book.hide(Block("class_sizes", _class_sizes(rows.actual, rows.is_in["train"], len(data.classes))))
             majority = book.hide(Block("class_majority", position_of(largest(sizes), sizes)))
             scores = {
-                use: class_scores(predicted.class_number, rows.actual, table.is_in[use], count, majority)
+                use: class_scores(predicted.class_number, rows.actual, rows.is_in[use], count, majority)
                 for use, count in counts.items()
             }
         else:
-            actual = table.raw_targets
+            actual = rows.targets
             means = {
-                use: book.hide(Block(f"means_{use}", column_means(actual, table.is_in[use], count)))
+                use: book.hide(Block(f"means_{use}", column_means(actual, rows.is_in[use], count)))
                 for use, count in counts.items()
             }
             scores = {
-                use: value_scores(predicted.answer, actual, table.is_in[use], count, means[use], means["train"])
+                use: value_scores(predicted.answer, actual, rows.is_in[use], count, means[use], means["train"])
                 for use, count in counts.items()
             }
         placed = {}
@@ -160,11 +188,16 @@ class Summary:
         self.results += placed.values()
         self.headline = [placed[name] for name in HEADLINE if name in placed]
         self.row += 1 + len(scores["train"])
+        whole = words("summary.whole_sequences") if rows.actual and rows.actual.shape[1] > 1 else ""
+        if note := f"{whole} {sampling(self.project, words)}".strip():
+            for line in wrap(note, 30 if words.language != "en" else 66):
+                sheet.write(self.row, 1, line, theme.CAPTION)
+                self.row += 1
         if data.classes:
             return (placed["accuracy_train"] <= placed["baseline_train"]) * (placed["baseline_train"] < 1)
         return (placed["rmse_train"] >= NO_BETTER * placed["baseline_train"]) * (placed["baseline_train"] > 0)
 
-    def _confusion(self, rows: DataSheet, classes: Expr) -> None:
+    def _confusion(self, rows: ScoredRows, classes: Expr) -> None:
         sheet, words, data = self.sheet, self.words, self.project.data
         assert data.classes
         assert rows.actual
@@ -178,9 +211,8 @@ class Summary:
             sheet.write(self.row, 2 + i, label, theme.HEADER)
             sheet.write(self.row + 1 + i, 1, label, theme.HEADER._replace(align="right", wrap=False))
         actual, predicted = counting(len(labels)), counting(len(labels), axis=1)
-        counts = count_pairs(
-            rows.actual, actual, rows.prediction.class_number, predicted, rows.table.use, rows.table.words[use]
-        )
+        word = words(f"training.{use}")
+        counts = count_pairs(rows.actual, actual, rows.prediction.class_number, predicted, rows.use, word)
         if data.count == 1:  # IronCalc's COUNTIFS refuses a single cell
             counts = 1 * equal(rows.actual, actual) * equal(rows.prediction.class_number, predicted)
         matrix = sheet.place(

@@ -7,17 +7,16 @@ import numpy as np
 
 from xlnn.columns import Array, Column
 from xlnn.expr.evaluate import as_text
-from xlnn.expr.look import BY_CELL
 from xlnn.expr.node import Block, Expr, lift
-from xlnn.expr.primitives import equal, index_rows, where
+from xlnn.expr.primitives import equal, where
 from xlnn.nn.prediction import Prediction, Predictor
 from xlnn.nn.scope import Scope
-from xlnn.project import Dataset, side_by_side
+from xlnn.project import Dataset, Project, side_by_side
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.sheet import Sheet
 from xlnn.sheets.pages.data_sheet import DataSheet
-from xlnn.training.curve import evenly_spaced
+from xlnn.sheets.pages.scored_rows import ScoredRows
 from xlnn.xlsx.model import Axis, Chart, Series
 
 SIZE = (470, 340)
@@ -25,7 +24,6 @@ GRID = 32  # squares along each side of a decision boundary
 GRID_PLOT = (0.14, 0.03, 0.82, 0.72)
 GRID_MARKER = 10  # points; enough for the squares to touch
 CURVE_POINTS = 81
-MOST_POINTS = 400
 USES = {"train": (theme.SERIES[0], "", "circle"), "test": (theme.SERIES[1], "sysDash", "triangle")}
 
 
@@ -45,14 +43,12 @@ def draw_losses(sheet: Sheet, curve: Mapping[str, Block], row: int, column: int)
     sheet.draw(chart)
 
 
-def draw_agreement(sheet: Sheet, rows: DataSheet, row: int, column: int) -> None:
+def draw_agreement(sheet: Sheet, data: Dataset, rows: ScoredRows, row: int, column: int) -> None:
     """Predicted against actual, for the first target."""
-    book, words, data = sheet.book, sheet.book.words, rows.data
-    actual, predicted = rows.table.raw_targets[:, 0], rows.prediction.answer[:, 0]
+    book, words = sheet.book, sheet.book.words
+    actual, predicted = rows.targets[:, 0], rows.prediction.answer[:, 0]
     diagonal = book.hide(Block("agreement_line", lift(np.array(_round_limits(data.targets[0].values))[:, None])))
-    clouds = {
-        use: _sample(rows, f"agreement_{use}", positions, [actual, predicted]) for use, positions in data.uses.items()
-    }
+    clouds = {use: rows.points(use, [actual, predicted]) for use in data.uses}
 
     def chart() -> Chart:
         series = [
@@ -75,9 +71,10 @@ def draw_agreement(sheet: Sheet, rows: DataSheet, row: int, column: int) -> None
     sheet.draw(chart)
 
 
-def has_picture(data: Dataset) -> bool:
+def has_picture(project: Project) -> bool:
     """Whether the network can be drawn over its inputs: as a boundary for two of them, or a curve for one."""
-    if any(column.categories for column in data.inputs) or not _complete_rows(data).size:
+    data = project.data
+    if not project.network.is_flat or any(column.categories for column in data.inputs) or not _complete_rows(data).size:
         return False
     few_classes = len(data.classes or ()) <= len(theme.SERIES)
     return few_classes and (len(data.inputs) == 1 or (len(data.inputs) == 2 and bool(data.classes)))
@@ -99,7 +96,7 @@ def _draw_boundary(sheet: Sheet, rows: DataSheet, predictor: Predictor, row: int
     xs, ys = (low + centres * (high - low) for low, high in (x_axis.limits, y_axis.limits))
     grid, prediction = _over(book, predictor, np.column_stack([np.tile(xs, GRID), np.repeat(ys, GRID)]))
     assert prediction.class_number
-    x, y, actual = _sample(rows, "picture_points", _complete_rows(data), [raw[:, 0], raw[:, 1], rows.actual])
+    x, y, actual = rows.some_rows("picture_points", _complete_rows(data), [raw[:, 0], raw[:, 1], rows.actual])
     out_of_sight = 2 * y_axis.limits[0] - y_axis.limits[1]
 
     def only(name: str, heights: Expr, numbers: Expr, number: int) -> Block:
@@ -137,7 +134,7 @@ def _draw_curve(sheet: Sheet, rows: DataSheet, predictor: Predictor, row: int, c
         outputs, last = prediction.record.last.k, rows.table.y.shape[1] - 1
         fitted, actual = outputs[:, last], rows.table.y[:, last]
         title = words("predict.probability", label=as_text(data.classes[-1]))
-    x, y = _sample(rows, "picture_points", _complete_rows(data), [rows.table.raw_inputs, actual])
+    x, y = rows.some_rows("picture_points", _complete_rows(data), [rows.table.raw_inputs, actual])
 
     def chart() -> Chart:
         line = Series(words("summary.network"), book.points(grid), book.points(fitted), theme.SERIES[1], 2)
@@ -157,13 +154,6 @@ def _over(book: Book, predictor: Predictor, points: Array) -> tuple[Block, Predi
     for block in (*prediction.workings, prediction.class_number or prediction.answer):
         book.hide(block)
     return grid, prediction
-
-
-def _sample(rows: DataSheet, name: str, positions: Array, columns: list[Expr]) -> list[Block]:
-    """The same evenly spread rows of each column."""
-    book = rows.sheet.book
-    _, picks = map(book.hide, rows.table.follow(name, evenly_spaced(positions, MOST_POINTS)))
-    return [book.hide(Block(f"{name}_{i}", index_rows(cells, picks), look=BY_CELL)) for i, cells in enumerate(columns)]
 
 
 def _complete_rows(data: Dataset) -> Array:

@@ -11,15 +11,15 @@ from xlnn.expr.look import CONSTANT, Look
 from xlnn.expr.node import Block, Expr, Stack, column_of, lift
 from xlnn.expr.primitives import counting, index_rows, position_of
 from xlnn.nn.scope import Scope
-from xlnn.nn.step import Step
+from xlnn.nn.step import Source, Step, declare_parameters
 from xlnn.project import Project
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.bands import Bands
 from xlnn.sheets.layout.digits import USUAL, keep_readable
 from xlnn.sheets.layout.sheet import Place, Sheet
 from xlnn.training.curve import checkpoints, curve_pass, curve_rows
-from xlnn.training.encoded import EncodedData
-from xlnn.training.run import CompactStep
+from xlnn.training.encoded import EncodedData, batch_cells, looked_up
+from xlnn.training.run import CompactStep, noise_at
 from xlnn.xlsx.model import Rich
 
 Rows = dict[str, Expr]  # X and Y
@@ -31,6 +31,7 @@ class Batches:
     def __init__(self, sheet: Sheet, table: EncodedData) -> None:
         words = sheet.book.words
         self.sheet, self.table, self.column = sheet, table, 1
+        self.picks: dict[str, Block] = {}  # each copy's positions in the table
         self.row = sheet.introduce(words("training.batches_title"), words("training.batches_about")) + 1
         sheet.page.frozen = (self.row + 2, 1)
         sheet.set_printing(headings=(self.row, self.row + 1))
@@ -40,13 +41,14 @@ class Batches:
         sheet, words, top = self.sheet, self.sheet.book.words, self.row + 2
         sheet.write(self.row, self.column, words(f"training.rows_{name}"), theme.heading("carried"))
         numbers, picks = self.table.follow(f"rows_{name}", positions)
+        self.picks[name] = picks
         for key, block in (("row", numbers), ("position", picks)):
             sheet.write(self.row + 1, self.column, words(f"training.{key}"), theme.COLUMN_LABEL)
             sheet.place(block, top, self.column)
             self.column += 1
         rows: Rows = {}
         for key, matrix in (("X", self.table.x), ("Y", self.table.y)):
-            block = Block(f"rows_{name}_{key}", index_rows(matrix, picks), look=Look("carried", tile="row"))
+            block = Block(f"rows_{name}_{key}", index_rows(matrix, picks), key, look=Look("carried", tile="row"))
             rows[key] = sheet.place(block, top, self.column, number_format=USUAL.number_format)
             keep_readable(sheet, block)
             for i in range(block.shape[1]):
@@ -67,7 +69,8 @@ class TrainingSheet:
     def __init__(self, sheet: Sheet, project: Project, table: EncodedData, rows: Rows, first: Step) -> None:
         book, words, schedule = sheet.book, sheet.book.words, project.schedule
         self.book, self.project, self.rows, self.first = book, project, rows, first
-        self.run = run = CompactStep(project, first.given.__getitem__)
+        self.updates: dict[str, Block] = {}
+        self.run = run = CompactStep(project, self._source(0))
         given, self.updates = run.step.given, {old.name: new for old, new in run.step.updates.items()}
         steps = np.arange(schedule.steps)
         starts = {
@@ -98,16 +101,22 @@ class TrainingSheet:
             return self.first.given[name]
         return self.bands.in_band(self.updates[name], steps)
 
-    def band(self, position: int) -> list[Block]:
-        """The blocks of one live step, counted from 0, as expressions over the cells that they read."""
-        schedule, start = self.project.schedule, self.project.batch_start(position)
+    def _source(self, position: int) -> Source:
+        project, start = self.project, self.project.batch_start(position)
 
         def source(name: str) -> Expr:
             if name in self.rows:
-                return self.rows[name][start : start + schedule.batch_size, :]
+                return self.rows[name][start : start + project.schedule.batch_size, :]
+            if name in project.network.drawn_names:
+                return lift(noise_at(project, position, is_compact=True)[name])
             return self.after(name, position)
 
-        again = CompactStep(self.project, source, f"band{position + 1}", schedule.steps_done + position + 1)
+        return source
+
+    def band(self, position: int) -> list[Block]:
+        """The blocks of one live step, counted from 0, as expressions over the cells that they read."""
+        number = self.project.schedule.steps_done + position + 1
+        again = CompactStep(self.project, self._source(position), f"band{position + 1}", number)
         for block, repeated in zip([again.number, *again.kept], [self.run.number, *self.run.kept], strict=True):
             area = self.book.area(self.bands.in_band(repeated, position + 1))
             self.book.add(block, Place(self.bands.sheet, area.top, area.left))
@@ -115,12 +124,19 @@ class TrainingSheet:
 
     def before(self, name: str, step: Expr) -> Expr:
         """An input of the step with a given number."""
-        schedule, model = self.project.schedule, self.first.given[name]
+        network, schedule, model = self.project.network, self.project.schedule, self.first.given[name]
         if name == "step_number":
             return step
         if name in self.rows:
             done = self.project.batch_start(step - (schedule.steps_done + 1))
+            if model.look.fold:
+                return looked_up(self.rows[name], batch_cells(model.look.fold), lambda rows: done + lift(rows + 1))
             return index_rows(self.rows[name], done + counting(model.shape[0]))
+        if name in network.drawn_names:
+            shown, own = (network.fold(name, schedule.batch_size, is_compact) for is_compact in (False, True))
+            top = position_of(step, self.bands.strips[self.run.number])
+            strip = self.bands.strips[self.run.step.given[name]]
+            return looked_up(strip, shown.matrix(own.cells), lambda rows: top + lift(rows))
         if name not in self.updates:
             return model
         above = position_of(step - 1, self.bands.strips[self.run.number]) - 1
@@ -130,13 +146,15 @@ class TrainingSheet:
 def loss_curve(sheet: Sheet, training: TrainingSheet, samples: Mapping[str, Rows]) -> dict[str, Block]:
     """Lays out a forward pass at each checkpoint. Returns the columns of the curve, which still need a place."""
     book, project, words = sheet.book, training.project, sheet.book.words
-    marks = np.array(checkpoints(project.schedule.steps))
-    weights = {name: Block(name, training.first.given[name], scope="curve") for name in project.network.parameters}
+    marks = np.array(checkpoints(project.network, project.schedule.steps))
+    weights = declare_parameters(Scope("curve"), project.network, training.first.given.__getitem__)
     trained = {weights[key]: new for key, new in training.updates.items() if key in weights}
     kept, losses = [], {}
     for use, rows in samples.items():
         scope = Scope(f"curve_{use}", tile="array")
-        loss, workings = curve_pass(scope, project.network, weights | {key: scope.add(key, rows[key]) for key in rows})
+        loss, workings = curve_pass(
+            scope, project.network, weights | {key: scope.add(key, rows[key], key) for key in rows}
+        )
         losses[use] = replace(loss, symbol=f"J_[{words(f'training.{use}')}]")
         kept += [losses[use], *workings]
 

@@ -15,8 +15,8 @@ import numpy as np
 from xlnn.expr.evaluate import as_text
 from xlnn.expr.node import Block, Expr, Operand, Stack, lift
 from xlnn.expr.primitives import absolute, index, where
+from xlnn.nn.record import PassRecord
 from xlnn.nn.stages import INPUTS, OUTPUTS
-from xlnn.nn.tape import PassRecord
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.digits import is_short
 from xlnn.sheets.layout.sheet import Sheet
