@@ -16,7 +16,7 @@ from xlnn.nn.network import Network
 from xlnn.nn.optimizers import OPTIMIZERS, SETTINGS
 from xlnn.nn.record import PassRecord
 from xlnn.nn.scope import Scope
-from xlnn.nn.shapes import FLAT, positions
+from xlnn.nn.shapes import FLAT, IMAGE, positions
 from xlnn.nn.stages import INPUTS, POSITIONS, SAMPLES, TARGETS
 from xlnn.nn.tape import Tape, run
 from xlnn.nn.tokens import one_hot as one_hot_rows
@@ -143,6 +143,8 @@ def declare_parameters(scope: Scope, network: Network, source: Source) -> dict[s
 def _declare_batch(scope: Scope, network: Network, source: Source, name: str, symbol: str, look: Look) -> Block:
     expr, shape = source(name), network.batch_shapes[name]
     fold = network.fold(name, expr.size // prod(shape), scope.is_compact) if len(shape) > FLAT else None
+    if name == "X" and fold:
+        look = look._replace(caption="layers.images" if len(shape) == IMAGE else "layers.sequences")
     if (name == "X" and network.input_tokens) or (name == "Y" and network.token_targets):
         look = look._replace(caption=f"layers.tokens_{name}", axes=(SAMPLES, POSITIONS), unrounded=True)
     return _declare(scope, name, lambda _: expr, symbol, look._replace(fold=fold))

@@ -70,6 +70,7 @@ def sampling(project: Project, words: Words) -> str:
     shares = [
         words(f"summary.sampled_{use}", count=f"{counts[use]:,}", all=f"{len(rows):,}")
         for use, rows in data.uses.items()
+        if counts[use] < len(rows)
     ]
     return words("summary.sampled", rows=words("summary.and").join(shares))
 

@@ -18,7 +18,7 @@ from xlnn.progress import progress
 from xlnn.project import Project
 from xlnn.training.curve import CURVE_INTERVALS, checkpoints, curve_losses, evenly_spaced
 from xlnn.training.encoded import EncodedData
-from xlnn.xlsx.extent import Tiers
+from xlnn.xlsx.extent import band_corners
 from xlnn.xlsx.values import MAX_SHEET_AREA
 
 STEPS_AT_ONCE = 1000
@@ -57,10 +57,11 @@ class CompactStep:
     @property
     def most_steps(self) -> int:
         """As many bands as a sheet has room for, and as xlnn can read back quickly."""
-        band = Tiers(left=2, gap=1)
-        for block in self.kept:
-            band.add(block.shape)
-        return min(LIVE_ROWS, MAX_SHEET_AREA // band.right) // band.height - 10  # less the heading's rows
+        is_flat = self.project.network.is_flat
+        band, _ = band_corners([block.shape for block in self.kept], 2, is_stacked=not is_flat)
+        # Images and sequences leave most of a band empty, and the slower reader of vast sheets takes that well.
+        rows = min(LIVE_ROWS, MAX_SHEET_AREA // band.right) if is_flat else LIVE_ROWS
+        return rows // band.height - (10 if is_flat else 2)  # less the heading's rows, and the starting weights
 
     def compute(self, kept: list[Block], rounds: range, values: Values, table: EncodedData) -> dict[Block, Array]:
         project, size = self.project, self.project.schedule.batch_size

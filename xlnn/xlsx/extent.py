@@ -28,3 +28,28 @@ class Tiers:
         self._column += width
         self.height, self.right = max(self.height, self._down + height), max(self.right, self._column - 1)
         return self._down, self._column - width
+
+
+class Stacks(Tiers):
+    """For rectangles of very different heights: one goes under the last wherever both fit beside the tallest."""
+
+    def __init__(self, left: int, tallest: int, gap: int = 0) -> None:
+        super().__init__(left, gap)
+        self._tallest = tallest + gap
+        self._stack, self._filled = (0, left), self._tallest  # the last stack's corner, and its height
+
+    def add(self, shape: tuple[int, int]) -> tuple[int, int]:
+        height, width = (size + self._gap for size in shape)
+        if self._filled + height > self._tallest or self._stack[1] + width - 1 > MAX_COLUMNS:
+            self._stack, self._filled = super().add((self._tallest - self._gap, shape[1])), 0
+        down, column = self._stack
+        self._filled, self._column = self._filled + height, max(self._column, column + width)
+        self.right = max(self.right, self._column - 1)
+        return down + self._filled - height, column
+
+
+def band_corners(shapes: list[tuple[int, int]], left: int, is_stacked: bool) -> tuple[Tiers, list[tuple[int, int]]]:
+    """The room that some matrices take, and where each starts. A stacked one has a row for its name above it."""
+    room = Stacks(left, 1 + max(height for height, _ in shapes), gap=1) if is_stacked else Tiers(left, gap=1)
+    corners = [room.add((height + is_stacked, width)) for height, width in shapes]
+    return room, [(down + is_stacked, column) for down, column in corners]

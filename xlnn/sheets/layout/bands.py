@@ -10,7 +10,7 @@ from xlnn.expr.node import Block, Deferred, Expr
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.axis_labels import axis_labels
 from xlnn.sheets.layout.sheet import Place, Sheet
-from xlnn.xlsx.extent import Tiers
+from xlnn.xlsx.extent import band_corners
 from xlnn.xlsx.model import Rich, Style
 
 HEADER_ROWS = 2
@@ -28,21 +28,25 @@ class Bands:
         numbers: Array,
         blocks: list[Block],
         compute: Callable[[], dict[Block, Array]],
+        is_stacked: bool,
         starts: dict[Block, Block] | None = None,
     ) -> None:
-        """`starts` are shown in a band of their own before the first, each in the columns of its key."""
+        """`starts` are shown in a band of their own before the first, each in the columns of its key.
+
+        Stacked blocks share their columns, so each is named in every band, and not once at the top.
+        """
         book, self.sheet, self.number = sheet.book, sheet, number
         self.results = cache(compute)
         self.starts = starts or {}
-        tiers = Tiers(FIRST_COLUMN, gap=1)
-        self._corners = {number: (0, 1)} | {block: tiers.add(block.shape) for block in blocks}
-        downs = sorted({down for down, _ in self._corners.values()})
+        tiers, corners = band_corners([block.shape for block in blocks], FIRST_COLUMN, is_stacked)
+        self._corners = {number: (0, 1)} | dict(zip(blocks, corners, strict=True))
+        downs = [] if is_stacked else sorted({down for down, _ in self._corners.values()})
         self.top = row + HEADER_ROWS * len(downs)
         first = self.top + max((self._corners[block][0] + block.shape[0] + 1 for block in self.starts), default=0)
         self.tops = first + tiers.height * np.arange(len(numbers))[:, None]
         self.strips: dict[Block, Block] = {}
         sheet.page.frozen = (self.top, 2)
-        sheet.set_printing(headings=(row, self.top - 1))
+        sheet.set_printing(headings=(row, self.top - 1) if downs else None)
         sheet.print_first_page_only()
         # Numbers are in the General format: a conditional one would triple LibreOffice's time to recalculate.
         label = Style(bold=True, align="left", number_format=book.words("training.step_format"))
@@ -56,6 +60,11 @@ class Bands:
                 block, theme.cells(block.look.role)._replace(align="right", indent=1), partial(self._result, block)
             )
             down, column = self._corners[block]
+            if is_stacked:
+                name, style = Rich(block.symbol), theme.heading(block.look.role)
+                for top in [*self.tops[:, 0].tolist(), *[self.top] * (block in self.starts)]:
+                    sheet.write(top + down - 1, column, name, style)
+                continue
             header = row + HEADER_ROWS * downs.index(down)
             sheet.write(header, column, Rich(block.symbol), theme.heading(block.look.role))
             for i, text in enumerate(axis_labels(block, 1, book.words)):

@@ -9,6 +9,7 @@ from xlnn.expr.primitives import (
     count_filled,
     count_numbers,
     count_rows,
+    counting,
     differs,
     equal,
     if_error,
@@ -104,9 +105,10 @@ class PredictImage:
             words("predict.probabilities" if are_shares else "predict.scores"),
             theme.heading("forward", 12),
         )
-        labels = classes[:, -prediction.outputs.size :].T
+        each = counting(prediction.outputs.size)
+        labels = index(classes[:, -each.size :], 1, each)
         sheet.place(Block("", labels, look=BY_CELL), FIRST_ROW + 2, 1, Style(align="right", indent=1))
-        scores = Block("predict_scores", where(ready, prediction.outputs.T, ""), look=BY_CELL)
+        scores = Block("predict_scores", where(ready, index(prediction.outputs, 1, each), ""), look=BY_CELL)
         sheet.place(scores, FIRST_ROW + 2, 2, theme.cells("constant", "0.0%" if are_shares else "0.000"))
         sheet.shade([scores], theme.SHARES if are_shares else theme.SIGNED)
 

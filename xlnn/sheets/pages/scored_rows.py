@@ -61,7 +61,7 @@ def show_scores(sheet: Sheet, project: Project, batches: Batches, predictor: Pre
             columns.add_values(block, [words(key, column=heading) for heading in headings], data.targets, style)
     columns.print_up_to_here(header, picks.size)
     numbered = [block for block in (prediction.class_number, actual) if block]
-    show_pass(sheet, header - 1, columns.next + 1, [*prediction.workings, *numbered])
+    show_pass(sheet, header + 1, columns.next + 1, [*prediction.workings, *numbered])
 
     def points(of_use: str, cells: list[Expr]) -> list[Expr]:
         top = len(chosen["train"]) * (of_use == "test")

@@ -123,7 +123,9 @@ class Summary:
 
     def _pictures(self, shown: Step) -> int:
         """Beside the charts, for the first layer of each kind that has any. Returns the first free row."""
-        left, record = self.chart_column + 1, shown.record
+        # Their columns are narrow, so they start beyond a confusion matrix of a usual size.
+        classes = len(self.project.data.classes or ())
+        left, record = 1 + max(self.chart_column, 2 + classes * (classes <= 10)), shown.record
         pictures = Pictures(self.sheet, FIRST_ROW, left, PICTURE_COLUMNS, "0.00")
         firsts: dict[str, Stage] = {}
         for block, stage in record.pictures.items():

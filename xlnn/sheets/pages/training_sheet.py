@@ -85,9 +85,11 @@ class TrainingSheet:
             schedule.steps_done + 1 + steps,
             run.kept,
             lambda: run.compute(run.kept, range(schedule.steps), book.values, table),
+            not project.network.is_flat,
             starts,
         )
-        sheet.write(self.bands.top, 2, words("training.start"), theme.REMARK)
+        if (self.bands.top, 2) not in sheet.page.labels:
+            sheet.write(self.bands.top, 2, words("training.start"), theme.REMARK)
         for name, new in self.updates.items():
             book.add(given[name], self.bands.reading(new, steps, slides=True))
         for key, matrix in rows.items():
@@ -166,7 +168,13 @@ def loss_curve(sheet: Sheet, training: TrainingSheet, samples: Mapping[str, Rows
 
     row = sheet.introduce(words("training.curve_title"), words("training.curve_about"))
     bands = Bands(
-        sheet, row, Block("step_number", lift(0), scope="curve"), project.schedule.steps_done + marks, kept, compute
+        sheet,
+        row,
+        Block("step_number", lift(0), scope="curve"),
+        project.schedule.steps_done + marks,
+        kept,
+        compute,
+        not project.network.is_flat,
     )
     for weight, new in trained.items():
         book.add(weight, training.bands.reading(new, marks))
