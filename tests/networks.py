@@ -1,14 +1,23 @@
 """Seeded random networks, as network files."""
 
+from contextlib import suppress
+from itertools import count
+
 import msgspec
 import numpy as np
 
+from xlnn import XlnnError, reference
 from xlnn.nn.activations import ACTIVATIONS
+from xlnn.nn.layer import Defaults
 from xlnn.nn.layers import layer_types
 from xlnn.nn.optimizers import OPTIMIZERS
+from xlnn.nn.scope import Scope
+from xlnn.nn.stages import arrange
+from xlnn.nn.step import training_step
 from xlnn.project.describe import with_numbers
 from xlnn.project.resolve import resolve
 from xlnn.project.schema import Spec, validated
+from xlnn.training.run import starting_values
 
 HIDDEN = [name for name, activation in ACTIVATIONS.items() if activation.slope]
 
@@ -42,35 +51,91 @@ def random_spec(seed, **training):
     }
 
 
-def mixed_spec(seed, **training):
-    """Every type of layer takes its turn as the first and as the last, nested or not. No type needs code here."""
-    random, types = np.random.default_rng(seed), list(layer_types().items())
-    width, samples, others = int(random.integers(3, 6)), int(random.integers(1, 5)), random_spec(seed, **training)
+def mixed_spec(seed, largest=4, **training):
+    """Every type of layer takes its turn as the first and as the last, among others that happen to fit.
 
-    def table(choice, depth):
-        name, kind = types[choice % len(types)]
-        fields, layer = kind.__struct_fields__, {"type": name}
-        if "layers" in fields:
-            if depth > 1:
-                return table(0, depth)
-            layer["layers"] = [table(random.integers(9), depth + 1) for _ in range(random.integers(1, 3))]
-        if "activation" in fields and random.random() < 0.8:
-            layer["activation"] = str(random.choice(HIDDEN))
-        return layer | ({"units": width} if "units" in fields else {})
+    No type needs code here: its keys are drawn by their names.
+    """
+    random, types = np.random.default_rng(seed), list(layer_types())
+    first, last = types[seed % len(types)], types[(seed + 1 + 3 * (seed // len(types))) % len(types)]
+    others = random_spec(seed, **training)
+    for attempt in count():
+        names = [first, *random.choice(types, random.integers(3)), last]
+        if attempt > 200:  # some pairs never fit, such as a convolution after a flatten
+            names = [(first, last)[seed // len(types) % 2]]
+        shape = tuple(random.integers(1, largest + 2, random.integers(1, 4)).tolist())
+        with suppress(XlnnError):
+            layers = [_table(name, random, largest) for name in names]
+            return _with_data(others | {"layers": layers}, shape, random)
 
-    choices = [seed, *random.integers(9, size=random.integers(3)), seed // len(types)][: 1 if seed % 10 == 9 else None]
-    layers = [table(choice, 0) for choice in choices]
-    others["training"]["loss"] = "squared_error"
-    if "activation" in layers[-1] and seed % 2:
-        layers[-1]["activation"], others["training"]["loss"] = "softmax", "cross_entropy"
-    data = {"X": random.normal(size=(samples, width)), "Y": random.random((samples, width))}
-    spec = others | {"data": data, "layers": layers}
-    network = resolve(validated(spec, Spec, "test")).network
-    numbers = {name: random.normal(size=parameter.shape) for name, parameter in network.parameters.items()}
+
+def _table(name, random, largest, depth=0):
+    def some(*choices):
+        return choices[random.integers(len(choices))]
+
+    def size():
+        return int(random.integers(1, largest + 1))
+
+    keys = {
+        **{key: size() for key in ("units", "filters")},
+        "tokens": size() + 1,
+        "heads": some(1, 2),
+        "size": some(2, 2, size(), [size(), size()], "all"),
+        "stride": some(None, 1, 2, [size(), size()]),
+        "padding": some(0, 1, "same", [1, [0, 2]]),
+        "activation": some(None, *HIDDEN),
+        "bias": some("trained", "fixed", "none"),
+        "output": some("all", "last"),
+        "rate": some(0.2, 0.5),
+        **{key: some(False, True) for key in ("causal", "project", "fixed")},
+    }
+    fields = layer_types()[name].__struct_fields__
+    if "layers" in fields:
+        inner = random.choice(list(layer_types()), some(1, 2) * (depth < 2))
+        keys["layers"] = [_table(str(kind), random, largest, depth + 1) for kind in inner]
+    return {"type": str(name)} | {key: value for key, value in keys.items() if key in fields and value is not None}
+
+
+def _with_data(spec, shape, random):
+    """With samples that fit, and every parameter drawn anew, since 0s and 1s would hide mistakes."""
+    samples, layers = int(random.integers(1, 4)), spec["layers"]
+    stages = arrange(validated({"layers": layers}, Spec, "test").layers, shape, Defaults())
+    tokens, outputs = layers[0].get("tokens"), stages[-1].outputs
+    x = random.integers(tokens, size=(samples, *shape)) if tokens else random.normal(size=(samples, *shape))
+    y, loss = random.random((samples, *outputs)), "squared_error"
+    if "activation" in layers[-1] and random.random() < 0.5:
+        layers[-1]["activation"], loss = "softmax", "cross_entropy"
+        if len(outputs) == 2 and random.random() < 0.5:
+            y = random.integers(outputs[1], size=(samples, outputs[0]))
+    spec = spec | {"data": {"X": x, "Y": y}, "training": spec["training"] | {"loss": loss}}
+    spec["input_gradient"] = bool(not tokens and random.random() < 0.5)
+    project = resolve(validated(spec, Spec, "test"))
+    network = project.network
+    training_step(Scope(), network, starting_values(project))  # which refuses a batch norm of one value
+    numbers = network.start | {
+        name: 0.7 * random.normal(size=parameter.shape)
+        for name, parameter in network.parameters.items()
+        if not parameter.is_setting
+    }
     return spec | {"layers": msgspec.to_builtins(with_numbers(network, numbers))}
+
+
+def _inputs(network, spec):
+    x, y = (np.array(spec["data"][key], dtype=float) for key in "XY")
+    rows = {"X": x.reshape(len(x), -1), "Y": y.reshape(len(y), -1)}
+    return network.start | rows | network.noise_at(1, len(x)) | {"step_number": np.ones((1, 1))}
 
 
 def network_and_inputs(spec):
     network = resolve(validated(spec, Spec, "test")).network
-    data = {key: np.array(spec["data"][key], dtype=float) for key in "XY"}
-    return network, network.start | data | {"step_number": np.ones((1, 1))}
+    return network, _inputs(network, spec)
+
+
+def states_of(spec, steps):
+    """The reference's inputs after 0, 1, 2, … steps on all the samples."""
+    network, state = network_and_inputs(spec)
+    states = [state]
+    for number in range(1, steps + 1):
+        own = network.noise_at(number, len(state["X"])) | {"step_number": np.full((1, 1), float(number))}
+        states.append(reference.step(network, states[-1] | own))
+    return states

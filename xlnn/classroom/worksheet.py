@@ -74,6 +74,8 @@ def _lay_out(problem: Problem, network: Network, title: str, words: Words, exam:
     flow.section(phase_title(words, "given"), "carried", step.given.values())
     for role in PHASES[1:]:
         blocks = [block for block in asked(step) if block.look.role == role]
+        if not blocks:  # a network with no weights has no update
+            continue
         cards = [Card(answers[block.name], Rich(equation(block)), spare_rows=not exam, role=role) for block in blocks]
         flow.section(phase_title(words, role), role, cards)
         if practice:

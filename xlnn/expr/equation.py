@@ -1,11 +1,14 @@
 """An expression as a textbook writes it. Subscripts are marked _[…] and superscripts ^[…]."""
 
+import re
+
 import numpy as np
 
 from xlnn.expr.formula import arguments_in
 from xlnn.expr.node import Apply, Block, Constant, Expr, Part, Stack, operands
 from xlnn.expr.spelling import Spelled, fill
 
+_MARKED_AND_RAISED = re.compile(r"(\w(?:_\[[^\]]*\])?\^\[\(\d+\)\])(?=\^)")  # as when h⁽³⁾ is squared
 MOST_PARTS = 4  # of a stack, that are all named
 
 
@@ -20,7 +23,7 @@ def equation(block: Block) -> str:
 
 
 def rule_of(expr: Expr) -> str:
-    return _spell(expr).text
+    return _MARKED_AND_RAISED.sub(r"(\1)", _spell(expr).text)
 
 
 def _spell(expr: Expr) -> Spelled:

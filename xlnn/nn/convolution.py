@@ -6,7 +6,7 @@ import numpy as np
 
 from xlnn import limits
 from xlnn.expr.fold import Fold
-from xlnn.expr.node import Array, Block, Expr, Shape
+from xlnn.expr.node import Array, Block, Expr, Shape, lift
 from xlnn.expr.pieces import NOWHERE, picked
 from xlnn.nn.correlation import Correlation
 from xlnn.nn.shapes import IMAGE, batch_fold, with_channels
@@ -106,7 +106,7 @@ class Convolution:
     def input_gradient(self, dilated: Maps) -> Expr:
         tape, fold = self.tape, self.tape.input_fold
         if not tape.needs_input_gradient:
-            return dilated.matrix
+            return lift(np.broadcast_to(0.0, fold.shape))  # nothing reads it
         # Pad it all round for every kernel that meets a cell of the input, less the input's own padding.
         (top, _), (left, _), (rows, columns) = *self.margins, image_cells(fold).shape[2:]
         high, wide = self.size

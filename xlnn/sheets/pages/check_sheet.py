@@ -28,7 +28,7 @@ EDITED = 1e-12  # a program that saves the file may cut numbers to 15 digits
 AGREES = 1e-9
 AGREES_NORMALISED = 1e-6  # Adam and its kin divide by the gradient's size, which magnifies rounding in a tiny one
 LAST_DIGITS = 1e-13  # of a value and of its centre, which scaling makes count for more
-AT_KINK = 1e-12
+AT_KINK = IDLE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,9 @@ class Comparison:
             if winner in self._twins
         ]
         self.at_kink = any_of(book, "ties", [tie > 0 for tie in ties])
-        within = AGREES + slack
+        # Some gradients are 0 but for rounding, as is that of a bias before a batch norm. Adam moves by that rounding.
+        is_idle = not step.record.neurons and any(np.abs(book.values[g]).max() < IDLE for g in step.gradients.values())
+        within = (AGREES_NORMALISED if normalised and is_idle else AGREES) + slack
         ends = [self._gaps[block] > within for block in coverage.final_weights]
         ends += [has_changed(book, block, within) for block in coverage.results]
         self.ends_apart = any_of(book, "final_differences", ends) if ends else None
