@@ -100,3 +100,23 @@ def lstm(layer: Any, x: Array, walk: Walk, label: str, tag: str) -> tuple[Array,
         return (seen("hidden", o * np.tanh(memory)), memory), backward
 
     return _along_time(cell, layer, x, walk, label, tag)
+
+
+@rule
+def gru(layer: Any, x: Array, walk: Walk, label: str, tag: str) -> tuple[Array, Backward]:
+    def cell(seen: Observer, from_input: Array, from_hidden: Array, before: Array) -> Cell:
+        x_r, x_z, x_n = np.split(seen("sums", from_input), 3, axis=-1)
+        h_r, h_z, h_n = np.split(seen("state_sums", from_hidden), 3, axis=-1)
+        r, z = seen("gate_r", sigmoid(x_r + h_r)), seen("gate_z", sigmoid(x_z + h_z))
+        n = seen("gate_n", np.tanh(x_n + r * h_n))
+
+        def backward(by_hidden: Array) -> tuple[Array, Array, State]:
+            by_n = seen("G_gate_n", (by_hidden - by_hidden * z) * (1 - n**2))
+            by_z = seen("G_gate_z", by_hidden * (before - n) * (z - z**2))
+            by_r = seen("G_gate_r", by_n * h_n * (r - r**2))
+            by_input = seen("G_sums", np.concatenate([by_r, by_z, by_n], axis=-1))
+            return by_input, seen("G_state_sums", np.concatenate([by_r, by_z, by_n * r], axis=-1)), (by_hidden * z,)
+
+        return (seen("hidden", n + z * (before - n)),), backward
+
+    return _along_time(cell, layer, x, walk, label, tag)
