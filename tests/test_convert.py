@@ -12,6 +12,7 @@ from skl2onnx import to_onnx
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from test_models_onnx_layers import LAYERS, MODELS, run_onnxruntime
 
 import xlnn
 from xlnn.cli import main
@@ -86,3 +87,46 @@ def test_names_can_be_given(out, tmp_path):
         xlnn.convert(EXPORTED / "torch_logits.onnx", out, columns=["one"], force=True)
     with pytest.raises(xlnn.XlnnError, match="already exists"):
         xlnn.convert(EXPORTED / "torch_logits.onnx", out)
+
+
+def converted(name, out, **options):
+    """Rows to type, and onnxruntime's outputs for them."""
+    path = LAYERS / f"{name}.onnx"
+    xlnn.convert(path, out, **options)
+    tokens = 11 * name.startswith(("tagger", "text"))
+    rows, outputs = run_onnxruntime(path, MODELS[name.rpartition("_")[0]][0], tokens)
+    return rows, outputs.reshape(len(rows), -1)
+
+
+@pytest.mark.parametrize(("name", "width"), [("lenet_dynamo", 28), ("channels_last_tensorflow", 12)])
+def test_an_image_is_typed_with_its_channels_one_under_another(out, engine, name, width):
+    rows, expected = converted(name, out)
+    live = Results(edit(out, predict_image=rows[0].reshape(-1, width)), engine)
+    close(live.blocks["predict_output"][0].astype(float), expected[0], 1e-5)
+
+
+def test_a_forecaster_is_typed_position_by_position(out, engine):
+    rows, expected = converted("forecaster_dynamo", out, columns="load,heat")
+    book = openpyxl.load_workbook(out)
+    assert [cell(book, "predict_input", -1, at).value for at in range(3)] == ["t1 load", "t1 heat", "t2 load"]
+    close(predictions(out, rows, engine)["predict_output"][: len(rows)].astype(float), expected, 1e-5)
+
+
+@pytest.mark.parametrize("name", ["causal_dynamo", "loops_tensorflow", "tagger_dynamo", "blocks_opset9"])
+def test_other_layers_give_their_raw_outputs(name, out):
+    rows, expected = converted(name, out)
+    close(predictions(out, rows)["predict_output"][: len(rows)].astype(float), expected, 1e-5)
+    assert xlnn.check(out).wrong == []
+
+
+def test_a_class_for_each_position(out):
+    rows, logits = converted("tagger_dynamo", out, classes="noun,verb,other")
+    expected = np.array(["noun", "verb", "other"])[logits.reshape(len(rows), -1, 3).argmax(axis=2)]
+    assert predictions(out, rows)["predict_output"][: len(rows)].tolist() == expected.tolist()
+
+
+def test_a_sequence_takes_a_name_for_each_feature_or_each_column(out):
+    converted("causal_dynamo", out, columns=(names := [f"n{number}" for number in range(16)]))
+    assert cell(openpyxl.load_workbook(out), "predict_input", -1, 15).value == names[15]
+    with pytest.raises(xlnn.XlnnError, match="needs 2 different column names, one for each feature"):
+        converted("causal_dynamo", out, columns="a,b,c", force=True)

@@ -14,12 +14,7 @@ from xlnn.models import load
 
 SUPPORTED = sorted([*EXPORTED.glob("torch_*.onnx"), *EXPORTED.glob("keras_*.onnx")])
 REFUSED = {
-    "refused_conv": "uses Conv",
-    "refused_gelu": "uses Gelu",
-    "refused_layer_norm": "uses LayerNormalization",
     "refused_keras_normalization": "normalization/Sub/y:0' has no values",
-    "refused_sequence": "not on a flat row",
-    "refused_skip": "skip connection",
     "refused_softmax_axis": "runs over axis 0",
 }
 
@@ -112,7 +107,7 @@ def test_a_final_argmax_numbers_the_classes():
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ("a = Elu(x) b = Erf(a) y = MatMul(b, W)", "uses Elu, Erf,"),
+        ("a = Selu(x) b = Atan(a) y = MatMul(b, W)", "uses Selu, Atan,"),
         ("y = custom.Relu(x)", "uses custom.Relu"),
         ("y = Gemm <transA = 1> (x, W)", "transA=1"),
         ("y = Gemm <broadcast = 1> (x, W, v)", "attribute 'broadcast'"),
@@ -121,9 +116,9 @@ def test_a_final_argmax_numbers_the_classes():
         ("z = MatMul(x, column) y = MatMul(z, W)", "layer 2 is 2 × 2 but is given 1"),
         ("z = MatMul(x, W) y = Add(z, column)", "not one value for each unit"),
         ("z = MatMul(x, W) y = Div(v, z)", "divides by a layer's values"),
-        ("z = MatMul(x, W) a = Sigmoid(z) y = Mul(z, a)", "joins two branches"),
+        ("z = MatMul(x, W) a = Tanh(z) y = Mul(z, a)", "joins two branches"),
         ("z = MatMul(x, W) y = Concat <axis = 1> (x, z)", "joins two branches"),
-        ("z = MatMul(x, W) y = Transpose(z)", "the Transpose node 'y' is supported on constants only"),
+        ("z = MatMul(x, W) a = Transpose(z) y = Softmax(a)", "not over each row's outputs"),
         ("z = MatMul(x, W) a = Cast <to = 7> (z) y = Cast <to = 1> (a)", "rounds its values to INT64"),
         ("z = MatMul(x, W) y = Cast <to = 10> (z)", "rounds its values to FLOAT16"),
         ("z = MatMul(x, W) a = Softmax(z) y = MatMul(a, W)", "layer 1 has a softmax"),
@@ -193,5 +188,5 @@ def test_a_damaged_file_raises_nothing_but_xlnn_error(tmp_path, name):
 
 
 def test_exported_files_hold_no_paths():
-    for path in EXPORTED.glob("*.onnx"):
+    for path in EXPORTED.rglob("*.onnx"):
         assert b".py" not in path.read_bytes()

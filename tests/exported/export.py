@@ -1,4 +1,6 @@
-"""Write the ONNX files in this folder with the real exporters. The tests only read the files.
+"""Write the ONNX files in this folder with the real exporters; export_layers.py writes those in layers/.
+
+The tests only read the files.
 
     pip install torch onnx onnxscript keras tensorflow-cpu tf2onnx
     python tests/exported/export.py
@@ -81,12 +83,7 @@ def export_torch():
     save("torch_scaled", scale_in, L(4, 3), nn.Tanh(), L(3, 2), nn.Sigmoid(), Apply(lambda x, _: 40 * x + 10))
     save("torch_float64", L(4, 4), nn.Tanh(), L(4, 1), dtype=torch.float64)
     save("torch_no_batch_axis", L(4, 4), nn.ReLU(), L(4, 2), nn.Softmax(dim=0), example=torch.randn(4))
-    save("refused_conv", nn.Conv1d(1, 2, 2), nn.Flatten(), L(6, 2), shape=(1, 4))
-    save("refused_gelu", L(4, 4), nn.GELU(), L(4, 2))
-    save("refused_layer_norm", L(4, 4), nn.LayerNorm(4), L(4, 2))
-    save("refused_skip", L(4, 4), nn.ReLU(), Apply(torch.add, L(4, 4)), L(4, 2))
     save("refused_softmax_axis", L(4, 4), nn.Softmax(dim=0))
-    save("refused_sequence", L(4, 4), nn.ReLU(), L(4, 2), shape=(3, 4))
 
 
 def export_keras(backend):

@@ -1,113 +1,114 @@
-"""The operators that compute: layers, scaling and activations."""
+"""The operators that work on a row of channels: dense layers, norms and softmax."""
 
 from dataclasses import replace
 from math import prod
 
 import numpy as np
 
-from xlnn.models.from_onnx.tensors import Node, Readout, Signal
+from xlnn.columns import Array
+from xlnn.models.chain import check_size
+from xlnn.models.from_onnx import layout, moves, terms
+from xlnn.models.from_onnx.cuts import spread
+from xlnn.models.from_onnx.tensors import Node, Signal, Term, Value, shape_of
+from xlnn.nn.layers.layer_norm import LayerNorm
+from xlnn.nn.shapes import IMAGE, channels
 
-# PyTorch's softplus returns x itself above this, where the two differ by 2e-9.
-SOFTPLUS_THRESHOLD = 20
 
-
-def dense(node: Node) -> Signal:
+def dense(node: Node) -> Value:
     """MatMul, and Gemm: alpha·x·W + beta·b."""
-    signal, W = node.signal(), node.weights(1)
+    x = node.inputs[0]
     if node.attributes.get("transA"):
         raise node.refusal("has transA=1, which mixes the rows")
-    if W.ndim != 2 or not signal.row_lies_along(-1):
-        raise node.refusal("works on a sequence or an image, not on a flat row", "Flatten the input before it.")
+    if not isinstance(node.inputs[1], np.ndarray):
+        if isinstance(x, np.ndarray):
+            node.signal()
+        raise node.refusal("multiplies two computed tensors, as attention does, which is not supported")
+    W, sizes = node.weights(1), shape_of(x)
+    if W.ndim < 2 or prod(W.shape[:-2]) != 1 or W.ndim > max(len(sizes), 2):
+        raise node.refusal(f"has weights of shape {list(W.shape)}, which are not one matrix")
+    W = W.reshape(W.shape[-2:])
     W = (W.T if node.attributes.get("transB") else W) * node.attributes.get("alpha", 1)
-    result = replace(signal, chain=signal.chain.dense(W), shape=(*signal.shape[:-1], W.shape[1]))
-    if not node.has(2):
-        return result
-    b = node.per_unit(node.weights(2) * node.attributes["beta"], result)
-    return replace(result, chain=signal.chain.dense(W, b))
-
-
-def elementwise(node: Node) -> Signal:
-    """Add, Sub, Mul and Div, with a constant on either side."""
-    constant_first = not isinstance(node.inputs[0], Signal)
-    signal, constant = node.signal(int(constant_first)), node.weights(int(not constant_first))
-    values, chain = node.per_unit(constant, signal), signal.chain
-    match node.operator, constant_first:
-        case "Add", _:
-            chain = chain.add(values)
-        case "Mul", _:
-            chain = chain.multiply(values)
-        case "Sub", False:
-            chain = chain.add(-values)
-        case "Sub", True:
-            chain = chain.multiply(-np.ones_like(values)).add(values)
-        case "Div", False:
-            chain = chain.divide(values)
-        case _:
-            raise node.refusal("divides by a layer's values")
-    return replace(signal, chain=chain, shape=(1,) * (constant.ndim - len(signal.shape)) + signal.shape)
+    b = node.weights(2) * node.attributes["beta"] if node.has(2) else None
+    if len(W) != sizes[-1] or not W.size:
+        if isinstance(x, Signal):
+            x.step.folded().dense(W)  # which names the layer, if the fault is in its size
+        raise ValueError
+    if isinstance(x, np.ndarray):
+        check_size(prod(sizes[:-1]) * W.shape[1])
+        return x @ W + (0 if b is None else b)
+    if b is not None:
+        rows = np.broadcast_to(b, (sizes[0], W.shape[1]))
+        if not np.array_equal(rows, np.broadcast_to(rows[0], rows.shape), equal_nan=True):
+            raise node.refusal(f"has a constant of shape {list(b.shape)}, which is not one value for each unit")
+        b = rows[0].copy()
+    if isinstance(x, Term):
+        operands = replace(node, inputs=[x, W, np.zeros(W.shape[1]) if b is None else b])
+        return terms.build(operands, _weighted_sums, x.refusal, np.broadcast_to(0, (*sizes[:-1], W.shape[1])))
+    return _dense_layer(node, W, b)
 
 
 def scaler(node: Node) -> Signal:
     """(x − offset) × scale: unlike scikit-learn's, this scale is 1/σ."""
     signal = node.signal()
-    offset, scale = (node.per_unit(np.array(node.attributes[name], float), signal) for name in ("offset", "scale"))
-    return replace(signal, chain=signal.chain.add(-offset).multiply(scale))
+    offset, scale = (layout.per_value(node, signal, np.array(node.attributes[k], float)) for k in ("offset", "scale"))
+    return replace(signal, step=signal.step.then("add", -offset).then("multiply", scale))
 
 
 def batch_normalization(node: Node) -> Signal:
-    signal = node.signal()
-    _refuse_training(node, bool(node.attributes["training_mode"]))
-    channels = (-1,) + (1,) * (len(signal.shape) - 2)
-    gamma, beta, mean, variance = (node.per_unit(node.weights(i).reshape(channels), signal) for i in (1, 2, 3, 4))
-    deviation = np.sqrt(variance + node.attributes["epsilon"])
-    return replace(signal, chain=signal.chain.add(-mean).divide(deviation).multiply(gamma).add(beta))
+    signal = layout.flattened_if_a_row(node.signal())
+    _refuse_training(node, bool(node.attributes["training_mode"]) or node.outputs > 1)  # as older opsets mark it
+    along = (-1,) + (1,) * (signal.cells.ndim - 2) if node.attributes["spatial"] else signal.cells.shape[1:]
+    gamma, beta, mean, variance = (layout.per_value(node, signal, node.weights(i).reshape(along)) for i in (1, 2, 3, 4))
+    normed = signal.step.then("add", -mean).then("divide", np.sqrt(variance + node.attributes["epsilon"]))
+    return replace(signal, step=normed.then("multiply", gamma).then("add", beta))
 
 
-def dropout(node: Node) -> Signal:
+def layer_normalization(node: Node) -> Signal:
+    signal, axis, epsilon = node.signal(), node.attributes["axis"], node.typed("epsilon")
+    rows = layout.rows_of(signal.step, signal.cells.reshape(*signal.cells.shape[:axis], -1))
+    if not (rows and rows.has_every_channel) or len(rows.step.shape) == IMAGE:
+        raise node.refusal("does not run over the features of a row or of a position")
+    if not 0 < epsilon < np.inf:
+        raise node.refusal(f"has epsilon={epsilon:g}", "Use a small one above 0.")
+    count = len(rows.channels)
+    step = rows.step.then("layer", LayerNorm(epsilon=epsilon, gain=np.ones(count), shift=np.zeros(count)))
+    step = step.then("multiply", layout.per_value(node, Signal(step, signal.cells), node.weights(1)))
+    if node.has(2):
+        step = step.then("add", layout.per_value(node, Signal(step, signal.cells), node.weights(2)))
+    return Signal(step, signal.cells)
+
+
+def dropout(node: Node) -> Value:
     _refuse_training(node, node.has(2) and bool(node.constant(2)))
-    return node.signal()
-
-
-def activation(node: Node) -> Signal:
-    signal = node.signal()
-    return replace(signal, chain=signal.chain.activate(node.operator.lower()))
-
-
-def leaky_relu(node: Node) -> Signal:
-    signal = node.signal()
-    slope = float(str(np.float32(node.attributes["alpha"])))  # the 0.2 that was typed, not 0.200000003
-    if not np.isfinite(slope):
-        raise node.refusal(f"has alpha={slope}")
-    return replace(signal, chain=signal.chain.activate("leaky_relu", slope))
+    return moves.identity(node)
 
 
 def softmax(node: Node) -> Signal:
     signal, axis = node.signal(), node.attributes["axis"]
     if node.opset < 13:  # older opsets take it over this axis and all later ones together
         axis = 1 if axis is None else axis
-        over_row = prod(signal.shape[axis:]) == signal.chain.width
+        cells = signal.cells.reshape(*signal.cells.shape[:axis], -1)
     else:
         axis = -1 if axis is None else axis
-        over_row = signal.row_lies_along(axis)
-    if not over_row:
+        cells = np.moveaxis(signal.cells, axis, -1)
+    rows = layout.rows_of(signal.step, cells)
+    if not (rows and rows.has_every_channel) or len(rows.step.shape) == IMAGE:
         raise node.refusal(f"runs over axis {axis}, not over each row's outputs", "Take it over the last axis.")
-    return replace(signal, chain=signal.chain.activate("softmax" if node.operator == "Softmax" else "log_softmax"))
+    return replace(signal, step=rows.step.activated("softmax" if node.operator == "Softmax" else "log_softmax"))
 
 
-def greater(node: Node) -> Readout:
-    """PyTorch writes softplus as Where(Greater(x, 20), x, Softplus(x))."""
-    if not (node.weights(1) >= SOFTPLUS_THRESHOLD).all():
-        raise node.refusal(f"is supported only as the threshold of a softplus, at {SOFTPLUS_THRESHOLD} or more")
-    return Readout("softplus_guard", node.signal())
+def _dense_layer(node: Node, W: Array, b: Array | None) -> Signal:
+    """A flatten in another order than the workbook's, as Keras has it, only reorders the rows of W."""
+    signal = node.signal()
+    rows = layout.rows_of(signal.step, signal.cells)
+    if rows is None:
+        raise node.refusal("works neither on a flat row nor on the features of each position", "Flatten before it.")
+    step = rows.step.mixed(spread(W, rows.channels, channels(rows.step.shape)), b)
+    return Signal(step, step.cells_at(rows.places))
 
 
-def where(node: Node) -> Signal:
-    match node.inputs:
-        case [Readout("softplus_guard", tested), Signal() as x, Signal() as result] if (
-            tested is x and result.shape == x.shape and result.chain.same_as(x.chain.activate("softplus"))
-        ):
-            return result
-    raise node.refusal("is supported only as part of a softplus with beta=1")
+def _weighted_sums(x: Array, W: Array, b: Array) -> Array:
+    return x @ W + b
 
 
 def _refuse_training(node: Node, training: bool) -> None:

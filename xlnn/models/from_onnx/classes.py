@@ -5,19 +5,22 @@ from dataclasses import replace
 import numpy as np
 
 from xlnn.columns import Array
-from xlnn.models.from_onnx.shapes import join_inputs
+from xlnn.models.from_onnx import layout
+from xlnn.models.from_onnx.steps import Step
 from xlnn.models.from_onnx.tensors import Node, Readout, Signal
 from xlnn.models.labels import as_labels
+from xlnn.nn.shapes import IMAGE
 
 
-def concat(node: Node) -> Signal | Readout:
-    """Two classes have one sigmoid output p, which skl2onnx widens to [1 − p, p]."""
+def probability_pair(node: Node) -> Readout | None:
+    """Two classes have one sigmoid output p, which skl2onnx widens to [1 − p, p] with a Concat."""
     match node.inputs:
-        case [Signal() as other, Signal(chain, (_, 1)) as p] if chain.activation == "sigmoid" and chain.width == 1:
-            one_minus_p = chain.multiply(-np.ones(1)).add(np.ones(1))
-            if node.attributes["axis"] in (1, -1) and other.chain.same_as(one_minus_p):
+        case [Signal() as other, Signal(step) as p] if step.shape == (1,) and _is_sigmoid(step):
+            one_minus_p = step.then("multiply", -np.ones(1)).then("add", np.ones(1))
+            is_column = np.array_equal(p.cells, step.all_cells()) and np.array_equal(other.cells, p.cells)
+            if node.attributes["axis"] in (1, -1) and other.step is one_minus_p and is_column:
                 return Readout("probability_pair", p)
-    return join_inputs(node)
+    return None
 
 
 def arg_max(node: Node) -> Readout:
@@ -61,7 +64,7 @@ def label_encoder(node: Node) -> Array:
 
 def binarizer(node: Node) -> Readout:
     """A multilabel classifier's yes or no for each label. The workbook shows the probabilities behind them."""
-    if node.signal().chain.activation != "sigmoid":
+    if not _is_sigmoid(node.signal().step):
         raise node.refusal("is supported only on a multilabel classifier's probabilities")
     return Readout("flags", node.signal())
 
@@ -72,6 +75,15 @@ def _scores(node: Node, axis: int) -> tuple[Signal, int]:
     if isinstance(value, Readout) and value.kind == "probability_pair" and axis in (1, -1):
         return value.signal, 2
     signal = node.signal()
-    if not signal.row_lies_along(axis) or signal.chain.width < 2 or signal.chain.simplified().activation is None:
+    cells = np.moveaxis(signal.cells, axis, -1)
+    rows = layout.rows_of(signal.step, cells)
+    in_order = rows and rows.has_every_channel and (np.diff(rows.channels) == 1).all()
+    if not (rows and in_order) or len(rows.step.shape) == IMAGE or len(rows.channels) < 2:
         raise node.refusal("does not choose among the outputs of a layer, row by row")
-    return signal, signal.chain.width
+    if rows.step.folded().simplified().activation is None:
+        raise node.refusal("chooses among scaled values, not among the outputs of a layer")
+    return replace(signal, step=rows.step), len(rows.channels)
+
+
+def _is_sigmoid(step: Step) -> bool:
+    return step.kind == "activate" and step.detail[0] == "sigmoid"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import onnx
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
-from onnx import numpy_helper
+from onnx import inliner, numpy_helper
 
 from xlnn.columns import Array
 from xlnn.errors import XlnnError
@@ -24,6 +24,13 @@ def parse(path: Path) -> onnx.ModelProto:
     except OSError as error:
         raise XlnnError(f"the file cannot be read ({error.strerror}). Check its path and permissions.") from None
     except DecodeError:
+        raise XlnnError(NOT_ONNX) from None
+
+
+def with_functions_inlined(model: onnx.ModelProto) -> onnx.ModelProto:
+    try:
+        return inliner.inline_local_functions(model) if model.functions else model
+    except (onnx.checker.ValidationError, RuntimeError, ValueError):
         raise XlnnError(NOT_ONNX) from None
 
 
