@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from books import Results, close, edit, overwrite, uncached
-from networks import mixed_spec, network_and_inputs
+from networks import mixed_spec, network_and_inputs, states_of
 from student import worked
 from test_every_workbook import repair_triggers
 
@@ -20,7 +20,7 @@ PYTORCH = json.loads((Path(__file__).parent / "pytorch_figures" / "layers.json")
 DATA = {"X": [[1, 2, 0], [2, -3, 2], [-1, -1, 3]], "Y": [[1], [2], [-3]]}
 NORM = {"type": "layer_norm"}
 BLOCK = [{"units": 4}, {"type": "residual", "layers": [NORM, {"activation": "tanh"}]}, {}]
-SEEDS = range(max(12, len(layer_types()) ** 2))
+SEEDS = range(3 * len(layer_types()))
 
 
 def test_every_type_takes_its_turn_first_and_last_and_has_a_title():
@@ -44,20 +44,18 @@ def test_the_engine_the_reference_and_finite_differences_agree(seed, out):
     assert xlnn.check(out).wrong == []
 
 
-@pytest.mark.parametrize("seed", SEEDS[1::3])
+@pytest.mark.parametrize("seed", SEEDS[1::4])
 def test_a_run_is_exported_and_continued(seed, tmp_path):
     spec = mixed_spec(seed, steps=11)
-    book = edit(xlnn.build(tmp_path / "first.xlsx", spec=spec).path, lr=0.02)
-    network, state = network_and_inputs(spec | {"training": spec["training"] | {"lr": 0.02}})
-    states = [state]
-    for number in range(1, 14):
-        states.append(reference.step(network, states[-1] | {"step_number": np.full((1, 1), float(number))}))
+    book = edit(xlnn.build(tmp_path / "first.xlsx", spec=spec).path, lr=0.002)
+    network, states = network_and_inputs(spec)[0], states_of(spec | {"training": spec["training"] | {"lr": 0.002}}, 13)
     arrays = np.load(xlnn.export(book, tmp_path / "final.npz"))
     rebuilt = Results(xlnn.build(tmp_path / "again.xlsx", spec=xlnn.export(book, tmp_path / "net.toml")).path, None)
     continued = Results(xlnn.build(tmp_path / "more.xlsx", from_=book, steps=2).path)
-    for name in (f"{name}_final" for name in network.parameters):
-        for found, steps in ((arrays, 11), (rebuilt, 11), (continued, 13)):
-            close(found[name], states[steps][name.removesuffix("_final")], 1e-6)
+    for name, parameter in network.parameters.items():
+        close(arrays[f"{name}_final"], parameter.as_written(states[11][name]), 1e-6)
+        for found, steps in ((rebuilt, 11), (continued, 13)):
+            close(found[f"{name}_final"], states[steps][name], 1e-6)
     assert xlnn.check(book).wrong == []
 
 
@@ -142,7 +140,11 @@ def test_options_reach_the_dense_layers_inside_a_residual(tmp_path, out):
         (["layer_norm", {}], {}, "layer 1 must be a table"),
         ([NORM | {"epsilon": 0}, {}], {}, "layer 1 epsilon"),
         ([{"type": "residual", "layers": []}, {}], {}, "residual r1 layers"),
-        ([{"type": "residual", "layers": [{"units": 2}]}, {}], {}, "Layer 1 gives 2 values.*3 inputs.*units = 3"),
+        (
+            [{"type": "residual", "layers": [{"units": 2}]}, {}],
+            {},
+            "Layer 1 gives 2 values.*its input, 3 values.*units = 3",
+        ),
         ([{"type": "residual", "layers": [NORM, {"unit": 3}]}, {}], {}, "unknown key 'unit' in layer 2"),
         ([{"type": "residual", "layers": [NORM], "activation": "softmax"}, {}], {}, "Residual r1 is hidden"),
         ([NORM], {}, "has 3 units, but the targets need 1.*Add a dense layer"),

@@ -8,11 +8,13 @@ from xlnn import limits
 from xlnn.expr.fold import Fold
 from xlnn.expr.node import Array, Block, Expr, Shape, lift
 from xlnn.expr.pieces import NOWHERE, picked
+from xlnn.expr.primitives import spelled
 from xlnn.nn.correlation import Correlation
 from xlnn.nn.shapes import IMAGE, batch_fold, with_channels
 from xlnn.nn.tape import Tape
 from xlnn.nn.windows import Maps, image_cells, laid
 
+MOST_WINDOWS = 48  # in one formula
 MOST_PRODUCTS = 64  # in one formula. A larger kernel is slid over grids, even where no one reads them
 
 
@@ -30,14 +32,10 @@ class Convolution:
         assert w.look.fold
         self.kernel_fold, self.kernels = w.look.fold, Maps(w, image_cells(w.look.fold))
         self.size = self.kernels.cells.shape[2:]
+        self.may_be_quizzed = tape.may_be_quizzed and max(self.kernels.cells.shape[:2]) <= MOST_WINDOWS
         self.on_grids = tape.order == "sample" or self.size[0] * self.size[1] > MOST_PRODUCTS
         cells = np.pad(image_cells(tape.input_fold), ((0, 0), (0, 0), *margins), constant_values=NOWHERE)
-        if len(tape.stage.inputs) == IMAGE:
-            self._require(max(cells.shape[2:]), limits.IMAGE_SIDE, "rows or columns", "Use smaller images.")
         self.images = self._arranged("padded", tape.x, cells, "pad({0})" if any(map(any, margins)) else "")
-
-    def _require(self, count: int, limit: int, what: str, fix: str) -> None:
-        limits.require(count, limit, f"{what} in the convolution of {self.tape.stage}", fix)
 
     def _arranged(self, name: str, source: Expr, cells: Array, equation: str) -> Maps:
         """The source's cells as maps. They have cells of their own, as each formula reads many windows of them."""
@@ -60,20 +58,33 @@ class Convolution:
     def _slid(
         self, images: Maps, kernels: Maps, stride: Shape, fold: Fold, equation: str, bias: Block | None = None
     ) -> Expr:
+        role = self.tape.record.role
         if self.on_grids:
-            return self._on_grids(Correlation(images, kernels, stride, image_cells(fold), fold.shape), equation, bias)
+            return self._on_grids(
+                f"slid_{role}", Correlation(images, kernels, stride, image_cells(fold), fold.shape), equation, bias
+            )
         taps = self._taps(kernels.cells.shape)
         rearranged = picked(kernels.matrix, taps.matrix(kernels.cells))
-        block = self.tape.helper(f"taps_{self.tape.record.role}", rearranged, "W")
+        block = self.tape.helper(f"taps_{role}", rearranged, "W")
         return Correlation(images, Maps(block, taps.cells), stride, image_cells(fold), fold.shape).by_position(
             equation, bias
         )
 
-    def _on_grids(self, correlation: Correlation, equation: str, bias: Block | None = None) -> Expr:
-        fix = "Use fewer filters or channels, or a smaller --batch-size."
-        self._require(correlation.window_count, limits.WINDOWS, "channels, filters or samples", fix)
-        self._require(correlation.window_count * correlation.cells.size, limits.CONVOLUTION_WINDOWS, "windows", fix)
-        return correlation.on_grids(equation, bias)
+    def _on_grids(self, name: str, correlation: Correlation, equation: str, bias: Block | None = None) -> Expr:
+        """A formula has a window for each channel, filter or sample. Many of those are added up in parts."""
+        count, fix = correlation.window_count, "Use fewer filters or channels, or a smaller --batch-size."
+        limits.require(count * correlation.cells.size, limits.CONVOLUTION_WINDOWS, f"windows in {self.tape.stage}", fix)
+        if count <= MOST_WINDOWS:
+            return correlation.on_grids(equation, bias)
+        parts = []
+        for number, start in enumerate(range(0, count, MOST_WINDOWS), 1):
+            part = correlation.within(slice(start, start + MOST_WINDOWS)).on_grids("", None if start else bias)
+            parts.append(
+                self.tape.helper(f"{name}_part{number}", part, f"Σ^[({number})]", caption="layers.partial_sum")
+            )
+        shown = [correlation.images.matrix, correlation.kernels.matrix, *[bias] * bool(bias)]
+        shifted = equation.replace("{2", "{3").replace("{1", "{2").replace("{0", "{1")  # the sum itself comes first
+        return spelled(self.tape.sum(name, parts), shifted, *filter(None, shown))
 
     def _flipped(self) -> Expr:
         cells = self.kernels.cells
@@ -99,8 +110,14 @@ class Convolution:
         )
         equation = "Σ_[n] " * (self.tape.samples > 1) + "{0:^} ⋆ {1:^}"
         if self.on_grids:
-            return self._on_grids(correlation, equation)
-        block = self.tape.helper("G_taps", correlation.over_positions(equation), "G")
+            return self._on_grids("G_slid", correlation, equation)
+        # A formula has a product for each row of an image, so a tall one is added up in parts.
+        rows = dilated.cells.shape[2]
+        most = MOST_WINDOWS if len(self.tape.stage.inputs) == IMAGE else rows
+        parts = [correlation.of_rows(top, top + most).over_positions(equation) for top in range(0, rows, most)]
+        if parts[1:]:
+            parts = [self.tape.helper(f"G_taps_part{i}", part, f"Σ^[({i})]") for i, part in enumerate(parts, 1)]
+        block = self.tape.helper("G_taps", self.tape.sum("G_taps", parts), "G")
         return picked(block, laid(fold.cells, self.kernels.cells, self.kernel_fold.shape))
 
     def input_gradient(self, dilated: Maps) -> Expr:
@@ -118,7 +135,7 @@ class Convolution:
         if self.on_grids:
             kernels = self._for_grids("flipped", kernels, "flip({0})")
         g_in = tape.to_input(self._slid(framed, kernels, (1, 1), fold, "{0:^} ⋆ {1:^}"))
-        if tape.may_be_quizzed:
+        if self.may_be_quizzed:
             unflipped = self._for_grids("", self.kernels.swapped, "")
             tape.mistake(g_in, "layers.mistake_unflipped", self._slid(framed, unflipped, (1, 1), fold, ""))
         return g_in

@@ -25,6 +25,18 @@ class Correlation:
         is_one_window = self.size[1] == 1 and _are_neighbours(images) and _are_neighbours(kernels)
         self.window_count = 1 if is_one_window else images.cells.shape[1]
 
+    def within(self, channels: slice) -> "Correlation":
+        """The share of some channels."""
+        images, kernels = (maps._replace(cells=maps.cells[:, channels]) for maps in (self.images, self.kernels))
+        return Correlation(images, kernels, self.stride, self.cells, self.shape)
+
+    def of_rows(self, top: int, end: int) -> "Correlation":
+        """The share of some rows of the kernels."""
+        images = self.images._replace(cells=self.images.cells[:, :, top:])
+        return Correlation(
+            images, self.kernels._replace(cells=self.kernels.cells[:, :, top:end]), self.stride, self.cells, self.shape
+        )
+
     def _windows(self, maps: Array) -> Array:
         return windows(maps, self.size, self.stride)[:, :, : self.cells.shape[2], : self.cells.shape[3]]
 
@@ -77,8 +89,9 @@ class Correlation:
             under = self._windows(self.images.cells[:1] // channels)[0].transpose(1, 2, 3, 4, 0)
             rows = under.reshape(self.shape[0] // channels, -1)  # for each cell of the kernel, beside each of ∂J/∂Z
             tops = run_starts(np.diff(rows[0]) == 1).tolist()
+            first = int(self.kernels.cells.min()) // filters
             terms = [
-                moving(images, rows[:, top], 0, (end - top, channels)).T @ deltas[top:end, :filters]
+                moving(images, rows[:, top], 0, (end - top, channels)).T @ deltas[first + top : first + end, :]
                 for top, end in zip(tops, [*tops[1:], rows.shape[1]], strict=True)
             ]
             yield Piece(np.arange(len(rows)) * channels, 0, added(terms))

@@ -65,7 +65,10 @@ def gradient_check(step: Step) -> GradientCheck:
     tolerance = scope.add("tolerance", allowed, "", Look(caption="check.tolerance", unrounded=True))
     branches = [[*(1 * (z > 0) for z in side.kinks), *side.choices.values()] for side in (above, below)]
     crossings = [total(1 * differs(up, down)) > 0 for up, down in zip(*branches, strict=True)]
-    nudged = [[block for block in side.scope.blocks if block not in side.asides] for side in (above, below)]
+    nudged = [
+        [*(side.given[block.name] for block in directions), *side.leading_to(loss, *side.choices.values()), loss]
+        for side, loss in sides
+    ]
     agrees = absolute(measured - claimed) <= tolerance
     results = [h, measured, claimed, tolerance]
     too_steep = NUDGE / largest_of([1, *map(absolute, record.steep)]) < SMALLEST_SOUND_NUDGE

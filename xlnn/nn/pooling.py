@@ -1,11 +1,12 @@
 """The windows of a pool, and the way back from each window to its cells."""
 
 from collections.abc import Callable
-from math import prod
+from math import ceil, prod
 from typing import Any
 
 import numpy as np
 
+from xlnn import limits
 from xlnn.expr.node import Array, Block, Expr
 from xlnn.expr.pieces import NOWHERE, Read, gathered, windowed
 from xlnn.expr.primitives import added, largest, numbered, smallest, where
@@ -72,6 +73,10 @@ class Pooling:
     def sent_back(self, share: Callable[..., Expr], equation: str, *sources: Block) -> Expr:
         """In the input's shape: the sum of share(place, *the sources at a window), over the windows of each cell."""
         fold, (down, across) = self.tape.input_fold, self.stride
+        overlap = ceil(self.size[0] / down) * ceil(self.size[1] / across)
+        limits.require(
+            overlap, limits.POOL_OVERLAP, f"windows over one cell in {self.tape.stage}", "Use a larger stride."
+        )
         covered = windows(image_cells(fold), self.size, self.stride)
         rounds: dict[tuple[int, int], Array] = {}  # in one round, no two windows send to the same cell
         for place, (i, j) in enumerate(np.ndindex(self.size), 1):

@@ -108,7 +108,8 @@ class Tape:
             return added(terms)
         runs = [added(terms[start : start + MOST_SUMMED]) for start in range(0, len(terms), MOST_SUMMED)]
         look: dict[str, Any] = {"keep": True, "caption": "layers.partial_sum"}
-        return added([self.helper(f"{name}_sum{i}", run, f"Σ^[({i})]", **look) for i, run in enumerate(runs, 1)])
+        name = f"{name}_sum"
+        return self.sum(name, [self.helper(f"{name}{i}", run, f"Σ^[({i})]", **look) for i, run in enumerate(runs, 1)])
 
     def noise(self) -> Block:
         """The layer's noise for this step, laid out as its input is."""

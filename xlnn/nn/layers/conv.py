@@ -103,7 +103,7 @@ class Conv(Layer, frozen=True, tag="conv"):
         out, through_activation = tape.activate(convolution.sums(b), "layers.convolved")
         tape.magnifies(x, w)
         tape.record.pictures[w] = tape.stage
-        if tape.may_be_quizzed:
+        if convolution.may_be_quizzed:
             tape.mistake(out.z, "layers.mistake_flipped", convolution.sums(b, flipped=True))
             if b:
                 tape.mistake(out.z, "quiz.mistake_bias", convolution.sums(None))

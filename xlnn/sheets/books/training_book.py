@@ -101,7 +101,7 @@ def training_book(project: Project, predict_rows: int) -> tuple[Book, Callable[[
     coverage = _coverage(training, table, shown, final.blocks, summary.results)
     verdict = show_status(first_sheet, "verdict", STATUS_ROW, show_check(check_sheet, first, digits, faults, coverage))
     summary.show_statuses(book.hide(Block("training_outcome", status)), verdict, faults)
-    book.sheets += [batches_sheet, curve_sheet] if batches.column > 1 else [curve_sheet]
+    book.sheets += [batches_sheet, curve_sheet] if batches.picks else [curve_sheet]
     show_workings(book.sheet(words("step.workings_sheet")), afters, digits).finish()
     add_workings(predict)
 

@@ -20,6 +20,7 @@ from xlnn.sheets.layout.sheet import Place, Sheet
 from xlnn.training.curve import checkpoints, curve_pass, curve_rows
 from xlnn.training.encoded import EncodedData, batch_cells, looked_up
 from xlnn.training.run import CompactStep, noise_at
+from xlnn.xlsx.extent import Tiers
 from xlnn.xlsx.model import Rich
 
 Rows = dict[str, Expr]  # X and Y
@@ -30,7 +31,7 @@ class Batches:
 
     def __init__(self, sheet: Sheet, table: EncodedData) -> None:
         words = sheet.book.words
-        self.sheet, self.table, self.column = sheet, table, 1
+        self.sheet, self.table, self._room = sheet, table, Tiers(left=1, gap=1)
         self.picks: dict[str, Block] = {}  # each copy's positions in the table
         self.row = sheet.introduce(words("training.batches_title"), words("training.batches_about")) + 1
         sheet.page.frozen = (self.row + 2, 1)
@@ -38,23 +39,24 @@ class Batches:
         sheet.print_first_page_only()
 
     def gather(self, name: str, positions: Array) -> Rows:
-        sheet, words, top = self.sheet, self.sheet.book.words, self.row + 2
-        sheet.write(self.row, self.column, words(f"training.rows_{name}"), theme.heading("carried"))
+        sheet, words, matrices = self.sheet, self.sheet.book.words, {"X": self.table.x, "Y": self.table.y}
+        down, column = self._room.add((2 + len(positions), 2 + sum(matrix.shape[1] for matrix in matrices.values())))
+        top = self.row + down + 2
+        sheet.write(top - 2, column, words(f"training.rows_{name}"), theme.heading("carried"))
         numbers, picks = self.table.follow(f"rows_{name}", positions)
         self.picks[name] = picks
         for key, block in (("row", numbers), ("position", picks)):
-            sheet.write(self.row + 1, self.column, words(f"training.{key}"), theme.COLUMN_LABEL)
-            sheet.place(block, top, self.column)
-            self.column += 1
+            sheet.write(top - 1, column, words(f"training.{key}"), theme.COLUMN_LABEL)
+            sheet.place(block, top, column)
+            column += 1
         rows: Rows = {}
-        for key, matrix in (("X", self.table.x), ("Y", self.table.y)):
+        for key, matrix in matrices.items():
             block = Block(f"rows_{name}_{key}", index_rows(matrix, picks), key, look=Look("carried", tile="row"))
-            rows[key] = sheet.place(block, top, self.column, number_format=USUAL.number_format)
+            rows[key] = sheet.place(block, top, column, number_format=USUAL.number_format)
             keep_readable(sheet, block)
             for i in range(block.shape[1]):
-                sheet.write(self.row + 1, self.column + i, Rich(f"{key.lower()}_[{i + 1}]"), theme.COLUMN_LABEL)
-            self.column += block.shape[1]
-        self.column += 1
+                sheet.write(top - 1, column + i, Rich(f"{key.lower()}_[{i + 1}]"), theme.COLUMN_LABEL)
+            column += block.shape[1]
         return rows
 
 
