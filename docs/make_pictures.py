@@ -67,6 +67,13 @@ with tempfile.TemporaryDirectory() as name:
     draw("layers", xlnn.build(folder / "layers.xlsx", spec=spec).path, 0, "S48")
     draw("iris", xlnn.build(folder / "iris.xlsx", template="iris").path, 0, "L25")
     draw("playground", xlnn.build(folder / "rings.xlsx", template="playground").path, 0, "Q26")
+    for template, sheet, last_cell in (
+        ("conv", 0, "U45"),
+        ("attention", 0, "T58"),
+        ("transformer", 0, "V26"),
+        ("digits", 1, "BB20"),
+    ):
+        draw(template, xlnn.build(folder / f"{template}.xlsx", template=template).path, sheet, last_cell)
     student = xlnn.quiz(folder / "class", roster=["Student 1"], seed=3).files[0]
     draw("quiz", student, 0, "Y39", **answers_with_the_mask_forgotten(student))
     iris = load_iris(as_frame=True)

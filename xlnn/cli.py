@@ -166,7 +166,7 @@ def _parser() -> argparse.ArgumentParser:
     convert = command("convert", _convert, "turn an ONNX model into a workbook that predicts")
     convert.add_argument("model", metavar="MODEL.onnx")
     convert.add_argument("out", metavar="OUT.xlsx")
-    convert.add_argument("--columns", metavar="A,B", help="names for the inputs")
+    convert.add_argument("--columns", metavar="A,B", help="names for the inputs, or for the features of a sequence")
     convert.add_argument("--classes", metavar="A,B", help="names for the classes")
     convert.add_argument("--title")
 

@@ -49,7 +49,7 @@ def choose_folded(
     kept, notes = choose_inputs(fields, target, is_classification)
     constant = {entry.fields["column"] for entry in notes if entry.key == "data.constant"}
     places = {field.index for field in kept} | {f.index for f in fields if f.name in constant and f.kind == "numbers"}
-    if len(places) > width and all(field.kind == "numbers" for field in kept):
+    if len(kept) == width:
         return kept, notes
     names = {field.name for field in fields if field.index in places}
     return [f for f in fields if f.index in places], [

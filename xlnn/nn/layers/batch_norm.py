@@ -64,13 +64,16 @@ class BatchNorm(Layer, frozen=True, tag="batch_norm"):
             tape.carry("running_mean", (1 - rate) * running_mean + rate * mean)
             tape.carry("running_var", (1 - rate) * running_var + rate * variance * n / (n - 1))
             tape.mistake(variance, "layers.mistake_batch_count", squares / (n - 1))
-        deviation = each.show("deviation", sqrt(variance + self.epsilon), "s", "layers.batch_deviation")
+        deviation = sqrt(variance + self.epsilon)
+        if tape.training or not tape.record.network.is_flat:  # in a table of predictions, every block has all the rows
+            deviation = each.show("deviation", deviation, "s", "layers.batch_deviation")
         centred = x - each.spread(mean)
         normed = tape.show("normed", centred / each.spread(deviation), "N", keep=True, caption="layers.batch_normed")
         scaled = normed * each.spread(gain) + each.spread(shift)
         out, to_sums = (tape.output if self.activation == "linear" else tape.activate)(scaled, "layers.rescaled")
         tape.magnifies(gain / square(deviation), steeply=True)
-        tape.mistake(deviation, "layers.mistake_root", variance)
+        if isinstance(deviation, Block):
+            tape.mistake(deviation, "layers.mistake_root", variance)
         tape.mistake(out.z, "layers.mistake_shift", normed * each.spread(gain))
 
         def backward(grad: Expr) -> Expr:
@@ -95,7 +98,7 @@ class _Channels:
     def __init__(self, tape: Tape) -> None:
         self.tape, self.gain = tape, tape.parameters["gain"]
         self.wide = tape.x.shape[1] // self.gain.size
-        self._spread: dict[Block, Block] = {}
+        self._spread: dict[Expr, Expr] = {}
 
     def show(self, name: str, expr: Expr, symbol: str, caption: str) -> Block:
         return self.tape.show(name, expr, symbol, keep=True, caption=caption, axes=self.gain.look.axes, fold=None)
@@ -104,8 +107,8 @@ class _Channels:
         sums = channel_sums(values, self.tape.input_fold)
         return self.tape.helper(f"sums_of_{name}", sums, axes=self.gain.look.axes) if self.wide > 1 else sums
 
-    def spread(self, row: Block) -> Block:
-        if self.wide > 1 and row not in self._spread:
+    def spread(self, row: Expr) -> Expr:
+        if self.wide > 1 and isinstance(row, Block) and row not in self._spread:
             copies = picked(row, np.arange(row.size).repeat(self.wide)[None])
             name = f"spread{len(self._spread) + 1}"
             self._spread[row] = self.tape.helper(name, copies, row.symbol, caption="layers.spread")
