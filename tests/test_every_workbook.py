@@ -22,6 +22,7 @@ EXCEL_2007 = set(
     "SUBSTITUTE SUM SUMPRODUCT SUMSQ TANH TRANSPOSE TRIM VALUE".split()
 )
 WIDE_NORM = [{"units": 66}, {"type": "residual", "layers": [{"type": "layer_norm"}]}, {}]
+ATTENDS = [{"type": "embedding", "units": 2}, {"type": "attention"}, {}]
 READS_AS_A_CELL = re.compile(r"[A-Z]{1,3}\d+$|[RCZSKL]$|[RCZSKL]\d|RC$", re.IGNORECASE)
 
 
@@ -45,6 +46,13 @@ KINDS = {
     "sine": lambda path: xlnn.build(path, template="sine", steps=30, live_cells=2000).path,
     "table": lambda path: xlnn.build(path, data=write_csv(path.with_suffix(".csv"), pets()), target=6, steps=3).path,
     "model": lambda path: xlnn.convert(Path(__file__).parent / "exported" / "torch_logits.onnx", path).path,
+    "conv": lambda path: xlnn.build(path, template="conv", lang="ja").path,
+    "attention": lambda path: xlnn.build(path, template="attention", layout="sheets", lang="zh-TW").path,
+    "images": lambda path: xlnn.build(path, X=np.eye(4).reshape(2, 2, 2, 2), Y=["a", "b"], steps=11).path,
+    "strings": lambda path: (
+        xlnn.build(path, spec={"data": {"X": ["ab"], "Y": ["ba"]}, "layers": ATTENDS}, steps=11).path
+    ),
+    "conv practice": lambda path: xlnn.quiz(path.parent / "class", count=1, template="conv").files[0],
     "practice": lambda path: xlnn.quiz(path.parent / "class", count=1, template="softmax").files[0],
     "deep practice": lambda path: xlnn.quiz(path.parent / "class", count=1, template="softmax", hidden=[2] * 8).files[
         0

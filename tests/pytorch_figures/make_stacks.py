@@ -85,7 +85,7 @@ STACKS = {
             dense(1),
         ],
     ),
-    "rnn": ((4, 2), "sgd", [layer("rnn", units=3), layer("rnn", units=2, activation="relu", output="last")]),
+    "rnn": ((4, 2), "sgd", [layer("rnn", units=4, activation="relu"), layer("rnn", units=2, output="last")]),
     "lstm": (
         (4, 2),
         "adam",

@@ -94,6 +94,8 @@ class AnswerCheck:
         values = as_numbers(np.where(typed == "", 0.0, typed))
         x = values if self.project.data.inline else self.scaled("input", values)[0]
         is_ready = np.isfinite(values).all() and (typed != "").any()
+        if "predict_fault" in self.checker.finder.blocks:  # such as a paste that is too large, which gets no answer
+            is_ready = is_ready and self.checker.read("predict_fault").item() == ""
         return observer(self.checker, "typed")("X", np.where(np.isnan(values), np.nan, x)), np.full((1, 1), is_ready)
 
     def _typed_tokens(self) -> Array:
