@@ -92,17 +92,19 @@ def write_scalar(project: Project, path: Path) -> None:
         book.define_name("W_1_final", f"=Training!${column}${w[0][0][0].removeprefix(column)}")
 
 
+def edit_to_result(path: Path, edited: str, result: str) -> tuple[float, float]:
+    """The seconds from an edit of one name's first cell until all is up to date, and another name's first number."""
+    timer = [UNO_PYTHON, str(Path(__file__).with_name("time_an_edit.py"))]
+    return json.loads(subprocess.check_output([*timer, str(path), edited, result, *libreoffice_command(path.parent)]))
+
+
 def run(folder: Path) -> None:
     table("Edit to result in LibreOffice", "Run", "xlnn", "Scalar formulas", "Faster by")
     ours, scalar = folder / "arrays.xlsx", folder / "scalars.xlsx"
     for name, options in RUNS.items():
         xlnn.build(ours, force=True, **options)
         write_scalar(project_of(options), scalar)
-        timer = [UNO_PYTHON, str(Path(__file__).with_name("time_an_edit.py"))]
-        (fast, weight), (slow, same) = (
-            json.loads(subprocess.check_output([*timer, str(path), *libreoffice_command(folder)]))
-            for path in (ours, scalar)
-        )
+        (fast, weight), (slow, same) = (edit_to_result(path, "lr", "W_1_final") for path in (ours, scalar))
         if abs(weight - same) > 1e-6:
             raise SystemExit(f"The two workbooks trained differently: {weight} and {same}.")
         row(name, f"{fast:.2f} s", f"{slow:.2f} s", f"{slow / fast:.1f}×")

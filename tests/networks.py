@@ -1,7 +1,6 @@
 """Seeded random networks, as network files."""
 
 from contextlib import suppress
-from itertools import count
 
 import msgspec
 import numpy as np
@@ -59,14 +58,15 @@ def mixed_spec(seed, largest=4, **training):
     random, types = np.random.default_rng(seed), list(layer_types())
     first, last = types[seed % len(types)], types[(seed + 1 + 3 * (seed // len(types))) % len(types)]
     others = random_spec(seed, **training)
-    for attempt in count():
+    for attempt in range(1000):
         names = [first, *random.choice(types, random.integers(3)), last]
         if attempt > 200:  # some pairs never fit, such as a convolution after a flatten
-            names = [(first, last)[seed // len(types) % 2]]
+            names = [(first, last)[seed // len(types) % 2]] + ["dense"] * (attempt > 400)  # a run needs weights
         shape = tuple(random.integers(1, largest + 2, random.integers(1, 4)).tolist())
         with suppress(XlnnError):
             layers = [_table(name, random, largest) for name in names]
             return _with_data(others | {"layers": layers}, shape, random)
+    raise AssertionError(f"no network fits {names}")
 
 
 def _table(name, random, largest, depth=0):

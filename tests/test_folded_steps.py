@@ -4,6 +4,7 @@ import numpy as np
 import openpyxl
 import pytest
 from books import Results, cell, close, edit, formula, overwrite, uncached
+from careless import after_each
 from test_against_pytorch import STACKS
 from test_every_workbook import repair_triggers
 
@@ -246,3 +247,55 @@ def test_a_quiz_knows_the_usual_mistake(template, block, slip, hint, tmp_path):
     live = Results(handed_in)
     assert live["score"] == wrong.score
     assert hint in live.one("hint_forward") + live.one("hint_backward")
+
+
+def test_cells_that_are_cut_within_an_image_a_kernel_or_a_sequence_are_told(tmp_path, libreoffice):
+    books = {name: xlnn.build(tmp_path / f"own {name}.xlsx", template=name).path for name in ("conv", "rnn")}
+
+    def swapped(name, row, column, wide):
+        first, second, spare = (f'At("{name}", {r}, {c}, 1, {wide})' for r, c in ((1, 1), (row, column), (0, 40)))
+        return f"Cut({first}, {spare}) : Cut({second}, {first}) : Cut({spare}, {second})"
+
+    edits = {"image": (books["conv"], swapped("X", 2, 2, 2)), "kernel": (books["conv"], swapped("W_1", 1, 2, 1))}
+    edits["sequence"] = (books["rnn"], swapped("X", 1, 0, 1))
+    for name, path in after_each(tmp_path, edits).items():
+        assert Results(path, None).one("verdict").startswith(f"✗ Cells of {'W₁' if name == 'kernel' else 'X'} have"), (
+            name
+        )
+
+
+@pytest.mark.parametrize(
+    ("options", "edits", "told"),
+    [
+        ({"template": "attention"}, {"mask_2": 0}, "row with no 1"),
+        ({"template": "batch_norm"}, {"running_var_1": -1}, "negative number"),
+        ({"spec": spec_of((1, 2), layer("dropout", mask=[1, 0]), {})}, {"mask_1": 2}, "only 0 for dropped"),
+        ({"spec": spec_of((1, 2), layer("dropout", rate=0), {})}, {"mask_1": 0}, "drawn at random"),
+    ],
+)
+def test_an_input_that_its_layer_cannot_take_is_told(options, edits, told, out):
+    verdict = Results(edit(xlnn.build(out, **options).path, **edits)).one("verdict")
+    assert verdict.startswith("✗")
+    assert told in verdict
+
+
+def test_a_quiz_prints_the_stride_the_padding_and_what_its_signs_mean(tmp_path):
+    layers = [
+        layer("conv", filters=1, size=2, stride=2, padding=[1, 0]),
+        layer("max_pool", stride=1),
+        layer("flatten"),
+        {},
+    ]
+    sheet = openpyxl.load_workbook(
+        xlnn.quiz(tmp_path, spec=spec_of((1, 1, 4, 4), *layers), count=1, exam=True).files[0]
+    ).active
+    printed = " | ".join(str(text) for row in sheet.values for text in row if text)
+    assert all(
+        text in printed for text in ("stride 2, pad 1×0", "2×2, stride 1", "A ⋆ B slides", "1, 2, 3, … in reading")
+    )
+
+
+def test_sizes_follow_from_any_parameter_and_from_a_residual(out):
+    layers = [layer("conv", b=[0, 0], size=1), layer("residual", layers=[layer("conv", size=1), layer("batch_norm")])]
+    layers += [layer("lstm", c_0=[0, 0, 0], output="last"), {"b": [0] * 4}, {}]
+    assert xlnn.build(out, spec=spec_of((2, 3, 1), *layers)).shape == "3×1 → 3×2 → 3 → 4 → 1"

@@ -3,8 +3,9 @@
 import zipfile
 
 import numpy as np
+import openpyxl
 import pytest
-from books import Results, close, edit, write_csv
+from books import Results, cell, close, edit, write_csv
 from careless import after_each
 from sklearn.datasets import load_digits
 
@@ -214,3 +215,37 @@ def test_rows_of_predict_and_data_stay_right_in_careless_hands(tmp_path, out, li
     close(in_order["rsq_train"], [[built.scores["rsq_train"]]])
     assert in_order.one("summary_verdict").startswith("✓ Checked: the first and the last")
     assert xlnn.check(saved["sorted"]).wrong == []
+
+
+def test_a_table_of_strings_with_one_target_scales_it_as_any_table_does(tmp_path, out, few_rows):
+    rows = [["word", "price"], *([word, 1000 + 50 * word.count("a")] for word in WORDS)]
+    options = {"data": write_csv(tmp_path / "prices.csv", rows), "target": "price", "steps": 12, "lr": 0.2}
+    layers = [SMALL[0], {"type": "average_pool", "size": "all"}, {}]
+    assert xlnn.build(out, spec={"layers": layers}, **options).scores["rsq_train"] > 0.5
+    assert 1050 < Results(edit(out, predict_input=[["aaa"]])).column("predict_output")[0] < 1250
+    assert xlnn.check(out).wrong == []
+    with pytest.raises(xlnn.XlnnError, match=r"at each of 3 positions.*'1\d+'.*pool"):
+        xlnn.build(tmp_path / "other.xlsx", template="transformer", **options)
+
+
+@pytest.mark.parametrize("row", [0, len(WORDS)])
+def test_a_string_that_is_typed_on_the_data_sheet_is_told(row, out, few_rows):
+    xlnn.build(out, spec={"layers": SMALL, "data": {"X": WORDS, "Y": WORDS}}, steps=11, lr=0.01)
+    book = openpyxl.load_workbook(out)
+    cell(book, "strings_X", row).value = "aaa"
+    book.save(out)
+    assert "only spell out the tokens" in Results(out).one("training_status")
+
+
+def test_nested_samples_are_never_folded_into_another_shape(out):
+    with pytest.raises(xlnn.XlnnError, match="samples of 4 × 4 × 3, and folding them into 3 × 4 × 4 would mix"):
+        xlnn.build(out, X=np.ones((2, 4, 4, 3)), Y=[0, 1], shape=[3, 4, 4])
+    options = {"template": "digits", "Y": [0, 1, 2] * 2, "steps": 1}
+    assert xlnn.build(out, X=np.ones((6, 4, 4, 4)), **options).shape.startswith("4×4×4 →")
+
+
+def test_an_image_far_outside_the_data_gets_its_answer_and_a_warning(out):
+    xlnn.build(out, X=np.arange(18.0).reshape(2, 1, 3, 3) / 18, Y=[1, 2], steps=11)
+    live = Results(edit(out, predict_image=[[255]]))
+    assert live.one("predict_status").startswith("⚠")
+    assert isinstance(live.one("predict_output"), float)

@@ -134,9 +134,13 @@ class ProblemMaker:
 
     def _pleasant(self, problem: Problem, answers: dict[Block, Array]) -> bool:
         first = next(iter(answers.values()))
+        weights = [
+            p.as_written(problem.given[n]) for n, p in self.network.parameters.items() if p.is_weight and p.trained
+        ]
         return (
             max(np.abs(answer).max() for answer in answers.values()) <= COMFORTABLE
             and all(answers[gradient].any(axis=0).all() for gradient in self.weight_gradients)  # every unit learns
+            and (self.network.is_flat or all(map(_shows_mistakes, weights)))
             # Nobody gets half of the first block right by writing one number all over it.
             and (first.size < 6 or 2 * np.unique(first, return_counts=True)[1].max() < first.size)
             and (problem.decimals is None or self._survives_rounding(problem, problem.decimals, answers))
@@ -168,6 +172,16 @@ class ProblemMaker:
         each = {block: block.name.encode() + answer.round(DECIMALS).tobytes() for block, answer in answers.items()}
         yield b"".join(each.values())
         yield from (mark for block, mark in each.items() if block.size >= 4 and not block.look.unrounded)
+
+
+def _shows_mistakes(weights: Array) -> bool:
+    """A matrix that is the same when it is transposed, or a kernel when it is flipped, would hide that mistake."""
+    if weights.ndim > 2:
+        differ = len(np.unique(weights, axis=0)) == len(weights)
+        return weights[0].size < 4 or (
+            differ and not np.array_equal(weights, np.flip(weights, tuple(range(2, weights.ndim))))
+        )
+    return weights.size == 1 or not np.array_equal(weights, weights.T)
 
 
 def _integers(random: np.random.Generator, largest: int, shape: tuple[int, ...]) -> Array:

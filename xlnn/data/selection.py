@@ -6,10 +6,10 @@ from os import PathLike
 
 from xlnn.columns import Array, Column, Note
 from xlnn.data import limits
-from xlnn.data.infer.fields import read_field
+from xlnn.data.infer.fields import Field, read_field
 from xlnn.data.infer.inputs import as_requested, choose_folded, choose_inputs
 from xlnn.data.infer.target import TASKS, choose_target
-from xlnn.data.notes import listing, note, rows_note
+from xlnn.data.notes import excerpt, listing, note, rows_note
 from xlnn.data.read.cells import text_of
 from xlnn.data.read.layout import find_table
 from xlnn.data.read.memory import table_from, with_target
@@ -76,9 +76,28 @@ def load(
 
 @dataclass(frozen=True)
 class Strings:
-    inputs: list[str]
-    targets: list[str] | Array
+    """A table whose input is a column of text. Only the network can tell whether its target is a string too."""
+
+    table: Table
+    index: int
+    target: Field
     notes: list[Note]
+
+    def texts(self, index: int) -> list[str]:
+        texts = [text_of(cell) for cell in self.table.columns[index]]
+        for row, text in enumerate(texts):
+            if len(text) != len(texts[0]) or not text:
+                raise XlnnError(
+                    f"{self.table.source}: {excerpt(text)!r} in cell {self.table.address(row, index)} has {len(text)} "
+                    f"characters, and the first of its column has {len(texts[0])}. Pad them to one length with a "
+                    "character such as _, as spaces at either end are dropped."
+                )
+        return texts
+
+    def with_one_target(self, task: str | None) -> tuple[Selection, Array]:
+        """With no inputs yet, and the positions of the rows that have a target."""
+        field, column, (decision, *notes) = choose_target(self.target, task)
+        return Selection([], column, self.table.row_numbers[field.rows], [decision, *self.notes, *notes]), field.rows
 
 
 def load_strings(
@@ -89,24 +108,17 @@ def load_strings(
     encoding: str | None,
     decimal: str | None,
 ) -> Strings | None:
-    """The table's one input as text, if it has only one, or only one that is not numbers."""
+    """The table's one input as text, if it has only one, or only one beside a column of numbers such as ids."""
     table, target_index = _table_and_target(source, target, sheet, encoding)
     others = [index for index in range(len(table.names)) if index != target_index]
     wanted = others if features is None else _feature_indices(table, features, target_index)
     mark = decimal_mark(table, decimal)
     texts = wanted if len(wanted) == 1 else [i for i in wanted if read_field(table, i, mark).kind != "numbers"]
-    if len(texts) != 1:
+    if len(texts) != 1 or len(wanted) > 2:
         return None
-    for index in (texts[0], target_index):
-        table.require_results(index)
-    inputs, targets = ([text_of(cell) for cell in table.columns[index]] for index in (texts[0], target_index))
-    for index, column in ((texts[0], inputs), (target_index, targets)):
-        if "" in column:
-            raise XlnnError(f"{table.source}: cell {table.address(column.index(''), index)} is empty. Fill it in.")
-    field = read_field(table, target_index, mark)
-    are_numbers = field.kind == "numbers" and field.present.all() and {*map(len, targets)} != {len(inputs[0])}
+    table.require_results(texts[0])
     notes = [note("not_chosen", column=table.names[index]) for index in others if index != texts[0]]
-    return Strings(inputs, field.numbers if are_numbers else targets, table.notes + notes)
+    return Strings(table, texts[0], read_field(table, target_index, mark), table.notes + notes)
 
 
 def _table_and_target(

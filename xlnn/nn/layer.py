@@ -92,6 +92,7 @@ class Layer(
 
     takes_tokens: ClassVar[bool] = False
     keeps_samples_whole: ClassVar[bool] = False  # it needs each sample's positions in one run of rows
+    notation: ClassVar[str] = ""  # the key of a text that explains the signs in its equations
 
     @property
     def type(self) -> str:
@@ -109,6 +110,11 @@ class Layer(
     @property
     def noise(self) -> Noise | None:
         return None
+
+    @property
+    def details(self) -> dict[str, str]:
+        """Settings that its equations do not show, each by the key of a text with a gap {value}."""
+        return {}
 
     def without_numbers(self) -> Self:
         """With no parameter or state given, so that they are drawn. Those are its fields of any type."""

@@ -66,5 +66,6 @@ def array(written: Any, what: str) -> Array:
 def shaped(written: Any, what: str, shape: tuple[int, int], because: str) -> Array:
     values = matrix(written, what, flat_is_row=shape[0] == 1)
     if values.shape != shape:
-        raise XlnnError(f"{what} is {len(values)} × {values.shape[1]} but must be {shape[0]} × {shape[1]}: {because}.")
+        turned = " It would fit if transposed." * (values.T.shape == shape)
+        raise XlnnError(f"{what} is {times(values.shape)} but must be {times(shape)}: {because}.{turned}")
     return values

@@ -53,6 +53,7 @@ class PassRecord:
     magnifiers: list[Expr] = field(default_factory=list)
     steep: list[Expr] = field(default_factory=list)  # those of the magnifiers that also bend the loss sharply
     mistakes: list[tuple[Block, str, Expr]] = field(default_factory=list)
+    requirements: list[tuple[Block, Expr, str]] = field(default_factory=list)  # see `Tape.requires`
     offered_neurons: list[Neurons] = field(default_factory=list)
     kinks: list[Block] = field(default_factory=list)  # the sums at whose zeros the loss has no single slope
     choices: dict[Block, Block] = field(default_factory=dict)  # which cell won, by the value that it won with

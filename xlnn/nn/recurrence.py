@@ -73,6 +73,7 @@ class Recurrent(Layer, frozen=True):
 
     gates: ClassVar[str] = "h"  # a letter for each, in PyTorch's order
     state_letters: ClassVar[str] = "h"
+    notation: ClassVar[str] = "layers.time_notation"
 
     @property
     def output_activation(self) -> str:
@@ -89,6 +90,9 @@ class Recurrent(Layer, frozen=True):
             units = len(matrix(self.W_h, f"W_h of {stage}", flat_is_row=True))
         if not units and self.W_x is not None:
             units = matrix(self.W_x, f"W_x of {stage}", stage.inputs[1] == 1).shape[1] // len(self.gates)
+        for key, count in (("h_0", 1), ("c_0", 1), ("b", len(self.gates))):
+            if not units and (given := getattr(self, key, None)) is not None:
+                units = matrix(given, f"{key} of {stage}").size // count
         if not units and not defaults.widths:
             raise XlnnError(f"{str(stage).capitalize()} needs units or W_h.")
         return replace(self, units=units or defaults.widths[0])

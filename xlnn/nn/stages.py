@@ -107,7 +107,14 @@ def arrange(layers: Sequence[Layer], inputs: SampleShape, targets: Defaults) -> 
             if inner := in_a_row(layer.inner, shape, labels, Defaults((channels(shape),))):
                 layer = msgspec.structs.replace(layer, layers=[held.layer for held in inner])
             stage = replace(stage, inner=inner)
-            stages.append(_checked(replace(stage, layer=layer.completed(stage, end if is_last else Defaults()))))
+            # In a residual, the width is forced on the last layer that can choose one, even if a norm follows it.
+            later = row[len(stages) + 1 :]
+            is_forced = row is not layers and not any(
+                hasattr(each, key) for each in later for key in ("units", "filters")
+            )
+            stages.append(
+                _checked(replace(stage, layer=layer.completed(stage, end if is_last or is_forced else Defaults())))
+            )
             shape, labels = stages[-1].outputs, stages[-1].output_labels
         return tuple(stages)
 

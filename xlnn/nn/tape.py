@@ -224,6 +224,10 @@ class Tape:
         """A usual wrong answer for a block, and the key of the hint that a quiz gives for it."""
         self.record.mistakes.append((block, text, answer))
 
+    def requires(self, block: Block, holds: Expr, text: str) -> None:
+        """What must hold all over an input that a reader may edit, and the key of the status line if it does not."""
+        self.record.requirements.append((block, holds, text))
+
     def offer_neurons(self, x: Expr, w: Block, b: Block | None, out: LayerOutput) -> None:
         self.record.offered_neurons.append(Neurons(x, w, b, out))
 

@@ -56,6 +56,12 @@ def per_axis(stage: Stage, key: str, given: Any) -> list[Any]:
     return values
 
 
+def in_short(values: Any) -> str:
+    """One number if it is the same for every axis. Margins before and after read as 0+1."""
+    texts = [str(value) if isinstance(value, int) else "+".join(map(str, value)) for value in values]
+    return "×".join(texts if len(set(texts)) > 1 else texts[:1])
+
+
 def pair(values: Any, otherwise: Any = 1) -> Any:
     """For the rows and the columns."""
     return (*values, otherwise)[:2]

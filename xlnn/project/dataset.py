@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from math import prod
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
@@ -12,9 +13,19 @@ from xlnn.language import Words
 from xlnn.nn.encoding import NO_SPREAD
 from xlnn.nn.shapes import FLAT, IMAGE, SampleShape, channels
 from xlnn.project import Dataset
-from xlnn.project.inline import inline_dataset, sample_shape
+from xlnn.project.inline import (
+    inline_dataset,
+    inline_inputs,
+    output_length,
+    require_one_for_each_position,
+    sample_shape,
+)
 from xlnn.project.schema import ColumnSpec, DataSpec, Spec
 
+if TYPE_CHECKING:
+    from xlnn.data.selection import Strings
+
+UNSCALED = Scaling(fill=(0.0,))
 TEST_FRACTION = 0.2
 LARGEST_ROW_NUMBER = 10**8  # Excel takes the sine of nothing much larger
 
@@ -51,11 +62,9 @@ def _from_file(spec: Spec, seed: int) -> Dataset:
     fraction = TEST_FRACTION if data.test_fraction is None else data.test_fraction
     source, reading = data.file, (data.sheet, data.encoding)
     if takes_tokens and (strings := load_strings(source, data.target, data.features, *reading, data.decimal)):
-        as_inline = DataSpec(X=strings.inputs, Y=strings.targets, task=data.task, alphabet=data.alphabet)
-        rows = _inline(msgspec.structs.replace(spec, data=as_inline), fraction)
-        return replace(rows, notes=strings.notes + _notes(data))
+        return _from_strings(spec, strings, fraction, seed)
     if isinstance(source, np.ndarray) and source.ndim > 2:
-        data = msgspec.structs.replace(data, shape=data.shape or list(source.shape[1:]))
+        data = msgspec.structs.replace(data, shape=list(sample_shape(data, source.shape[1:], "The data has")))
         source = source.reshape(len(source), -1)
     width = prod(data.shape) if data.shape else 0
     table = load(source, data.target, data.features, data.task, *reading, data.decimal, width)
@@ -68,6 +77,29 @@ def _from_file(spec: Spec, seed: int) -> Dataset:
         inputs = _scaled_by_channel(inputs, shape, train)
     notes = table.notes + _notes(data)
     return Dataset(inputs, [table.target], table.target.categories, train, table.row_numbers, notes=notes, shape=shape)
+
+
+def _from_strings(spec: Spec, strings: "Strings", test_fraction: float, seed: int) -> Dataset:
+    from xlnn.data.read.cells import text_of
+
+    data = DataSpec(X=strings.texts(strings.index), task=spec.data.task, alphabet=spec.data.alphabet)
+    rows = inline_inputs(data, takes_tokens=True)
+    if length := output_length(spec.layers, rows):
+        require_one_for_each_position(list(map(text_of, strings.table.columns[strings.target.index])), length)
+        data.Y = strings.texts(strings.target.index)
+        rows = _inline(msgspec.structs.replace(spec, data=data), test_fraction)
+        return replace(rows, notes=strings.notes + _notes(spec.data))
+    table, kept = strings.with_one_target(data.task)
+    return replace(
+        rows,
+        inputs=[Column(column.name, column.values[kept], scaling=UNSCALED) for column in rows.inputs],
+        targets=[table.target],
+        classes=table.target.categories,
+        train=_training_share(_shuffled(table.target, seed), test_fraction),
+        row_numbers=table.row_numbers,
+        inline=False,
+        notes=table.notes + _notes(spec.data),
+    )
 
 
 def _training_share(order: Array, test_fraction: float) -> Array:
@@ -125,7 +157,16 @@ def _held(spec: DataSpec) -> Dataset:
         numbers = list(range(1, count + 1))  # the workbook could not tell its rows apart by them
     train, row_numbers = _train_rows(spec, count), np.array(numbers, dtype=int)
     shape = sample_shape(spec, (sum(column.width for column in inputs),), "[data] has")
-    return Dataset(inputs, targets, targets[0].categories, train, row_numbers, notes=_notes(spec), shape=shape)
+    return Dataset(
+        inputs,
+        targets,
+        targets[0].categories,
+        train,
+        row_numbers,
+        notes=_notes(spec),
+        shape=shape,
+        alphabet=spec.alphabet or "",
+    )
 
 
 def _train_rows(spec: DataSpec, count: int) -> Array:

@@ -32,7 +32,7 @@ def describe(project: Project, with_cells: bool = True) -> Spec:
         if with_cells:
             table.X = _written(data.inputs, network.inputs, data.alphabet)
             table.Y = _written(data.targets, network.batch_shapes["Y"], data.classes if data.spells else None)
-        table.alphabet, table.classes = data.alphabet or None, list(data.classes or ()) if data.is_labelled else None
+        table.classes = list(data.classes or ()) if data.is_labelled else None
     else:
         table = DataSpec(
             inputs=[_column(column, with_cells) for column in data.inputs],
@@ -40,6 +40,7 @@ def describe(project: Project, with_cells: bool = True) -> Spec:
             train_rows=(data.train + 1).tolist() or None,
             row_numbers=data.row_numbers.tolist() or None,
         )
+    table.alphabet = data.alphabet or None
     table.shape = list(network.inputs) if len(network.inputs) > FLAT else None
     table.notes = [(note.key, note.fields) for note in data.notes]
     language, layout = cast(Any, project.language), cast(Any, project.layout)

@@ -29,21 +29,26 @@ def strings_in(written: Any) -> list[str]:
     return list(items) if is_strings else []
 
 
-def inline_dataset(spec: Spec) -> Dataset:
-    """With every row for training. The layers tell what Y means, where it could be read in two ways."""
-    data, takes_tokens = spec.data, spec.layers[0].takes_tokens
+def inline_inputs(data: DataSpec, takes_tokens: bool) -> Dataset:
+    """With no targets yet, and every row for training."""
     x, alphabet = _inputs(data, takes_tokens)
     limits.require(len(x), limits.INLINE_ROWS, "rows of X", "Use a sample of them.")
     shape = sample_shape(data, x.shape[1:], "X has")
     inputs = columns_of("x", x, shape)
-    rows = Dataset(inputs, [], None, np.arange(len(x)), np.arange(1, len(x) + 1), True, shape=shape, alphabet=alphabet)
-    if len(shape) == FLAT and not takes_tokens and not data.classes:
+    return Dataset(inputs, [], None, np.arange(len(x)), np.arange(1, len(x) + 1), True, shape=shape, alphabet=alphabet)
+
+
+def inline_dataset(spec: Spec) -> Dataset:
+    """The layers tell what Y means, where it could be read in two ways."""
+    data, takes_tokens = spec.data, spec.layers[0].takes_tokens
+    rows = inline_inputs(data, takes_tokens)
+    if len(rows.shape) == FLAT and not takes_tokens and not data.classes:
         rows = _with_numbers(rows, data, _samples(data.Y, "Y"))
     else:
         rows = _with_targets(rows, spec)
-    if len(rows.targets[0].values) != len(x):
+    if len(rows.targets[0].values) != rows.count:
         count = len(rows.targets[0].values)
-        raise XlnnError(f"X has {len(x)} rows and Y has {count}. Give one row of each for every sample.")
+        raise XlnnError(f"X has {rows.count} rows and Y has {count}. Give one row of each for every sample.")
     return rows
 
 
@@ -53,7 +58,31 @@ def sample_shape(data: DataSpec, own: SampleShape, subject: str) -> SampleShape:
             f"{subject} {prod(own):,} inputs for each sample, but the shape {times(tuple(data.shape))} takes "
             f"{prod(data.shape):,}. Give --shape as channels,rows,columns or as positions,features."
         )
+    if data.shape and len(own) > FLAT and not is_same_but_for_ones(own, data.shape):
+        raise XlnnError(
+            f"{subject} samples of {times(own)}, and folding them into {times(tuple(data.shape))} would mix their "
+            "numbers up. Put their axes in that order, or leave out the shape."
+        )
     return tuple(data.shape or own)
+
+
+def is_same_but_for_ones(first: Sequence[int], second: Sequence[int]) -> bool:
+    return [size for size in first if size > 1] == [size for size in second if size > 1]
+
+
+def output_length(layers: Sequence[Layer], rows: Dataset) -> int:
+    """The positions of the network's output, if that is a sequence, or else 0."""
+    outputs = arrange(with_token_count(layers, rows), rows.shape, Defaults((1,)))[-1].outputs
+    return outputs[0] if len(outputs) == SEQUENCE else 0
+
+
+def require_one_for_each_position(targets: list[str], length: int) -> None:
+    if 2 * sum(len(text) == length for text in targets) <= len(targets):
+        example = next(text for text in targets if len(text) != length)
+        raise XlnnError(
+            f"The network gives an answer at each of {length} positions, but the targets are such as {example!r}. "
+            'For one answer a sample, put a pool with size = "all" before the last layer.'
+        )
 
 
 def columns_of(letter: str, samples: Array, shape: SampleShape) -> list[Column]:
@@ -74,9 +103,12 @@ def with_token_count(layers: Sequence[Layer], data: Dataset) -> list[Layer]:
                 f"{column.name!r} holds labels, and an embedding takes whole numbers or one column of strings."
             )
     x = np.column_stack([column.values for column in data.inputs])
-    known = first.tokens or (len(matrix(first.W, "W of layer 1")) if first.W is not None else 0)
-    count = _token_count(x, "X", known, "the embedding has", data.alphabet)
+    count = _token_count(x, "X", _known_tokens(first), "the embedding has", data.alphabet)
     return [msgspec.structs.replace(first, tokens=count), *layers[1:]]
+
+
+def _known_tokens(first: Any) -> int:
+    return first.tokens or (len(matrix(first.W, "W of layer 1")) if first.W is not None else 0)
 
 
 def _token_count(tokens: Array, what: str, known: int, owner: str, alphabet: str = "") -> int:
@@ -108,10 +140,7 @@ def _inputs(data: DataSpec, takes_tokens: bool) -> tuple[Array, str]:
         )
     if not strings:
         return _samples(data.X, "X"), _checked(data.alphabet or "") if takes_tokens else ""
-    # Strings of the same length in Y are taken to be in the same alphabet.
-    targets = strings_in(data.Y)
-    is_alike = {*map(len, targets)} == {len(strings[0])}
-    alphabet = _checked(data.alphabet or _alphabet_of(strings + targets if is_alike else strings))
+    alphabet = _checked(data.alphabet or _alphabet_of(strings))
     return _tokens_of(strings, alphabet, "X"), alphabet
 
 
@@ -170,6 +199,10 @@ def _with_targets(rows: Dataset, spec: Spec) -> Dataset:
     last, wider = (arrange(layers, rows.shape, Defaults((width,)))[-1] for width in (1, 2))
     units = channels(last.outputs) if last.outputs == wider.outputs else 0  # 0 if it is left to the targets
     length = last.outputs[0] if len(last.outputs) == SEQUENCE else 0
+    if strings and length:
+        require_one_for_each_position(strings, length)
+    if strings and length and (shared := _shared_alphabet(rows, spec, strings)):
+        return inline_dataset(msgspec.structs.replace(spec, data=msgspec.structs.replace(data, alphabet=shared)))
     if strings:
         return _with_characters(rows, data, strings, units) if length else _with_labels(rows, data, strings, units)
 
@@ -187,6 +220,13 @@ def _with_targets(rows: Dataset, spec: Spec) -> Dataset:
             else _with_labels(rows, data, [classes[int(n)] for n in y[:, 0]], units, classes)
         )
     return _with_numbers(rows, data, y.reshape(-1, *last.outputs) if y.shape[1] == prod(last.outputs) else y)
+
+
+def _shared_alphabet(rows: Dataset, spec: Spec, targets: list[str]) -> str:
+    """Strings in Y bring their characters into the alphabet of X, unless that is settled or has no room for them."""
+    shared = _alphabet_of([rows.alphabet, *targets])
+    has_room = len(shared) <= (_known_tokens(spec.layers[0]) or len(shared))
+    return shared if rows.alphabet not in ("", shared) and not spec.data.alphabet and has_room else ""
 
 
 def _with_characters(rows: Dataset, data: DataSpec, strings: list[str], units: int) -> Dataset:

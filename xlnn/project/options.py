@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from math import prod
 from pathlib import Path
 from typing import Any, Literal, cast
 
 import numpy as np
 from msgspec.structs import replace
 
+from xlnn import limits
 from xlnn.errors import XlnnError, suggest
 from xlnn.files import as_path
 from xlnn.language import Language, Words
@@ -18,6 +18,8 @@ from xlnn.nn.matrices import matrix, sizes_of
 from xlnn.nn.optimizers import OPTIMIZERS
 from xlnn.nn.shapes import IMAGE
 from xlnn.nn.stages import every_layer, map_layers
+from xlnn.project.inline import is_same_but_for_ones
+from xlnn.project.resolve import FOLDED_BATCH, TABLE_RATE
 from xlnn.project.schema import (
     Count,
     DataSpec,
@@ -129,7 +131,7 @@ def starting_spec(options: Options) -> Spec:
     if spec.title and options.lang:
         spec.title = Words(options.lang)(f"templates.{options.template}")
     if _brings_data(options):  # the template's weights and title were for its own data
-        spec.title = ""
+        spec.title, spec.data.notes = "", []
         if options.data is not None and spec.data.file is None:  # and its settings were for a few rows
             spec.training = TrainingSpec()
         *hidden, output = map_layers(spec.layers, _without_numbers)
@@ -165,14 +167,26 @@ def apply(options: Options, spec: Spec) -> Spec:
                 setattr(table, key, value)
     if options.steps or options.epochs:
         training.steps, training.epochs = options.steps, options.epochs
+    if not spec.layers and spec.data.X is not None and not isinstance(default_layers(spec.data)[0], Dense):
+        _suit_a_long_run(training)
     _apply_to_layers(options, spec)
     return spec
+
+
+def _suit_a_long_run(training: TrainingSpec) -> None:
+    """Where xlnn chooses layers for images or sequences, it trains them as it would on a table."""
+    if (training.epochs or (training.steps or 0) > limits.STEP_SHEETS) and not (
+        training.optimizer or training.reduction
+    ):
+        training.optimizer, training.reduction = "adam", "mean"
+        training.lr = TABLE_RATE if training.lr is None else training.lr
+        training.batch_size = training.batch_size or FOLDED_BATCH
 
 
 def _shape_for(options: Options, data: DataSpec) -> list[int] | None:
     """The starting point's shape, unless the new samples are nested in a way of their own."""
     own = list(sizes_of(options.data if options.X is None else options.X)[1:])
-    if not data.shape or len(own) < 2 or prod(own) == prod(data.shape):
+    if not data.shape or len(own) < 2 or is_same_but_for_ones(own, data.shape):
         return data.shape
     return [1, *own] if len(own) + 1 == len(data.shape) == IMAGE else own
 
@@ -211,12 +225,15 @@ def _apply_to_layers(options: Options, spec: Spec) -> None:
 
 
 def _has_own_activation(layer: Layer) -> bool:
-    """Those of dense and conv. Any other layer has an activation only where its table gives one."""
-    return {"activation", "bias"} <= set(layer.__struct_fields__)
+    """Those with weights. A norm or a residual has an activation only where its table gives one."""
+    return hasattr(layer, "activation") and (hasattr(layer, "units") or hasattr(layer, "filters"))
 
 
 def _where_they_apply(layers: Sequence[Layer], **changes: Any) -> list[Layer]:
-    return map_layers(layers, lambda layer: replace(layer, **changes) if _has_own_activation(layer) else layer)
+    def applies(layer: Layer) -> bool:
+        return _has_own_activation(layer) and all(hasattr(layer, key) for key in changes)
+
+    return map_layers(layers, lambda layer: replace(layer, **changes) if applies(layer) else layer)
 
 
 def _without_numbers(layer: Layer) -> Layer:

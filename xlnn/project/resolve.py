@@ -79,7 +79,7 @@ def _network(spec: Spec, data: Dataset, is_table: bool) -> Network:
     widths = (2, 1) if classifies and width == 2 and not data.inline else (width,)  # one output tells the second class
     targets = Defaults(widths, probabilities=classifies or training.loss == "cross_entropy")
     *_, last = stages = arrange(with_token_count(spec.layers, data), data.shape, targets)
-    _require_fit(last, data, widths)
+    _require_fit(stages, data, widths)
     has_weights = any(parameter.trained for stage in every_stage(stages) for parameter in stage.parameters)
     usual_loss = "cross_entropy" if classifies and last.activation_name in LOSSES["cross_entropy"].needs else None
     return Network(
@@ -95,15 +95,17 @@ def _network(spec: Spec, data: Dataset, is_table: bool) -> Network:
     )
 
 
-def _require_fit(last: Stage, data: Dataset, widths: tuple[int, ...]) -> None:
+def _require_fit(stages: tuple[Stage, ...], data: Dataset, widths: tuple[int, ...]) -> None:
     """Of the network's output to the targets."""
+    last = stages[-1]
     wanted, given = data.target_shape or widths[:1], last.outputs
     if len(wanted) == FLAT:
         # A converted model may name a class at each position, or have a column for each number of a sequence.
         is_by_position = not data.count and data.classes and len(given) == SEQUENCE
         if (given[-1] if is_by_position else prod(given)) in widths and (len(given) < IMAGE or not data.classes):
             return
-    if given == wanted:
+    # A pool over all the positions gives plain values, where PyTorch's leaves an image of 1 × 1.
+    if given == wanted or (len(given) == FLAT and wanted == (*given, 1, 1)):
         return
     fix = "Make them agree." if hasattr(last.layer, "units") else f"Add a dense layer after the {last.layer.type}."
     if len(given) == len(wanted) == FLAT:
@@ -111,6 +113,7 @@ def _require_fit(last: Stage, data: Dataset, widths: tuple[int, ...]) -> None:
     fix = "Give Y the shape of the output, or change the last layer."
     if len(wanted) == FLAT:
         fix = 'Put a flatten layer, or a pool with size = "all", before a last dense layer.'
+        fix += ' Or give the recurrent layer output = "last".' * any(hasattr(stage.layer, "output") for stage in stages)
     raise XlnnError(
         f"{str(last).capitalize()} ({last.layer.type}) gives {in_words(given)}, "
         f"but the targets need {in_words(wanted)}. {fix}"

@@ -1,5 +1,7 @@
 """Keeping within the rows and columns that a sheet has."""
 
+from collections.abc import Collection
+
 from xlnn.errors import XlnnError
 from xlnn.xlsx.model import MAX_COLUMNS, MAX_ROWS
 
@@ -38,9 +40,11 @@ class Stacks(Tiers):
         self._tallest = tallest + gap
         self._stack, self._filled = (0, left), self._tallest  # the last stack's corner, and its height
 
-    def add(self, shape: tuple[int, int]) -> tuple[int, int]:
+    def add(self, shape: tuple[int, int], within: int | None = None) -> tuple[int, int]:
+        """`within` keeps it in so many rows at the top."""
         height, width = (size + self._gap for size in shape)
-        if self._filled + height > self._tallest or self._stack[1] + width - 1 > MAX_COLUMNS:
+        room = self._tallest if within is None else within + self._gap
+        if self._filled + height > room or self._stack[1] + width - 1 > MAX_COLUMNS:
             self._stack, self._filled = super().add((self._tallest - self._gap, shape[1])), 0
         down, column = self._stack
         self._filled, self._column = self._filled + height, max(self._column, column + width)
@@ -48,8 +52,19 @@ class Stacks(Tiers):
         return down + self._filled - height, column
 
 
-def band_corners(shapes: list[tuple[int, int]], left: int, is_stacked: bool) -> tuple[Tiers, list[tuple[int, int]]]:
-    """The room that some matrices take, and where each starts. A stacked one has a row for its name above it."""
-    room = Stacks(left, 1 + max(height for height, _ in shapes), gap=1) if is_stacked else Tiers(left, gap=1)
-    corners = [room.add((height + is_stacked, width)) for height, width in shapes]
-    return room, [(down + is_stacked, column) for down, column in corners]
+def band_corners(
+    shapes: list[tuple[int, int]], left: int, is_stacked: bool, at_the_top: Collection[int] = ()
+) -> tuple[Tiers, list[tuple[int, int]]]:
+    """The room that some matrices take, and where each starts. A stacked one has a row for its name above it.
+
+    Those whose positions are in `at_the_top` take no more rows than the tallest of them.
+    """
+    if not is_stacked:
+        tiers = Tiers(left, gap=1)
+        return tiers, [tiers.add(shape) for shape in shapes]
+    stacks = Stacks(left, 1 + max(height for height, _ in shapes), gap=1)
+    top = 1 + max((shapes[i][0] for i in at_the_top), default=0)
+    corners = [
+        stacks.add((1 + rows, columns), top if i in at_the_top else None) for i, (rows, columns) in enumerate(shapes)
+    ]
+    return stacks, [(down + 1, column) for down, column in corners]

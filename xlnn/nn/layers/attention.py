@@ -46,6 +46,7 @@ class Attention(Layer, frozen=True, tag="attention"):
     mask: Any = None  # of a causal layer
 
     keeps_samples_whole: ClassVar[bool] = True
+    notation: ClassVar[str] = "layers.attention_notation"
 
     def completed(self, stage: Stage, defaults: Defaults) -> Self:
         stage.require(SEQUENCE)
@@ -61,6 +62,8 @@ class Attention(Layer, frozen=True, tag="attention"):
         for key, switch in (("W_o", "project"), ("b_o", "project"), ("mask", "causal")):
             if getattr(self, key) is not None and not getattr(self, switch):
                 raise XlnnError(f"{str(stage).capitalize()} has {key}, but {switch} is false. Change one of them.")
+        if self.mask is not None and not (matrix(self.mask, f"mask of {stage}") > 0).any(axis=1).all():
+            raise XlnnError(f"mask of {stage} has a row with no 1, and each position must look somewhere.")
         has_bias = any(getattr(self, f"b_{letter}") is not None for letter in "qkvo")
         return replace(self, units=units, bias=self.bias or ("trained" if has_bias else "none"))
 
@@ -69,9 +72,10 @@ class Attention(Layer, frozen=True, tag="attention"):
 
     def parameters(self, x: SampleShape) -> list[Parameter]:
         (length, inputs), units, parameters = x, self.units or 0, []
-        by_head = "|".join([HEAD_UNITS] * self.heads)
         for letter in "qkvo"[: 3 + self.project]:
-            shape, axes = ((units, units), (by_head, None)) if letter == "o" else ((inputs, units), (None, by_head))
+            shape, axes = (
+                ((units, units), (HEAD_UNITS, None)) if letter == "o" else ((inputs, units), (None, HEAD_UNITS))
+            )
             start = uniform(sqrt(6 / sum(shape)), shape)  # Glorot and Bengio (2010)
             parameters.append(Parameter(f"W_{letter}", shape, f"layers.weights_{letter}", start, True, axes=axes))
             parameters += biases(f"b_{letter}", self.bias, units, columns=axes[1])
@@ -84,6 +88,8 @@ class Attention(Layer, frozen=True, tag="attention"):
 
     def forward(self, x: Block, tape: Tape) -> tuple[Block, Backward]:
         p, mask = tape.parameters, tape.parameters.get("mask")
+        if mask:
+            tape.requires(mask, row_sums(1 * (mask > 0)) > 0, "layers.blind_row")
         if mask and tape.samples > 1:
             cells = np.tile(np.arange(mask.size).reshape(mask.shape), (tape.samples, 1))
             look = {"caption": "layers.mask", "axes": (SAMPLES, POSITIONS), "unrounded": True}
@@ -112,7 +118,7 @@ class Attention(Layer, frozen=True, tag="attention"):
         return out.k, backward
 
     def _side_by_side(self, tape: Tape, name: str, parts: list[Block], symbol: str, **look: Any) -> Block:
-        axes = (SAMPLES, "|".join([HEAD_UNITS] * self.heads))
+        axes = (SAMPLES, HEAD_UNITS)
         return tape.part(name, "", Stack(parts, 1), symbol, True, axes=axes, **look) if parts[1:] else parts[0]
 
     def _gradients(self, tape: Tape, letter: str, x: Block, grad: Block) -> None:

@@ -53,6 +53,7 @@ class BatchNorm(Layer, frozen=True, tag="batch_norm"):
         gain, shift, running_mean, running_var = tape.parameters.values()
         each, n = _Channels(tape), x.size // gain.size
         mean, variance = running_mean, running_var
+        tape.requires(running_var, running_var >= 0, "layers.negative_variance")
         if tape.training:
             if n == 1:
                 fix = "Give it more samples or a larger --batch-size, or use layer_norm."

@@ -7,7 +7,7 @@ G = pad(x) ⋆ δ, summed over the samples      G_b = each channel's sum of δ  
 """
 
 from math import prod, sqrt
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from msgspec import Meta
@@ -22,7 +22,7 @@ from xlnn.nn.matrices import array
 from xlnn.nn.shapes import IMAGE, SEQUENCE, SampleShape, channels, extent, times, with_channels
 from xlnn.nn.stages import CHANNELS, Stage
 from xlnn.nn.tape import Tape
-from xlnn.nn.windows import Size, Sizes, channel_sums, pair, per_axis, places, require_fit
+from xlnn.nn.windows import Size, Sizes, channel_sums, in_short, pair, per_axis, places, require_fit
 
 Margin = Annotated[int, Meta(ge=0, le=1000)]
 USUAL_SIZE = 3
@@ -40,15 +40,25 @@ class Conv(Layer, frozen=True, tag="conv"):
     W: Any = None
     b: Any = None
 
+    notation: ClassVar[str] = "layers.conv_notation"
+
+    @property
+    def details(self) -> dict[str, str]:
+        texts = {"layers.stride": in_short(self.stride), "layers.padding": in_short(self.padding)}
+        return {key: text for (key, text), usual in zip(texts.items(), "10", strict=True) if text != usual}
+
     def completed(self, stage: Stage, defaults: Defaults) -> Self:
         stage.require(IMAGE, SEQUENCE)
         filters, size, axes = self.filters, self.size, len(extent(stage.inputs))
         if self.W is not None:
             given = array(self.W, f"W of {stage}").shape
             if len(given) != 2 + axes or given[1] != channels(stage.inputs):
+                or_x = ", or X as [sample][channel][row][column]" * (axes == 1 and len(given) == 1 + IMAGE)
                 wanted = f"filters × {channels(stage.inputs)} × {'rows × columns' if axes == 2 else 'positions'}"
-                raise stage.misfit(f"but its W is {times(given)}", f"Nest W as {wanted}.")
+                raise stage.misfit(f"but its W is {times(given)}", f"Nest W as {wanted}{or_x}.")
             filters, size = filters or given[0], size or list(given[2:])
+        if not filters and self.b is not None:
+            filters = array(self.b, f"b of {stage}").size
         if not filters and not defaults.widths:
             raise XlnnError(f"{str(stage).capitalize()} needs filters or W.")
         size, stride = per_axis(stage, "size", size or USUAL_SIZE), per_axis(stage, "stride", self.stride)

@@ -36,6 +36,8 @@ class Dense(Layer, frozen=True):
         units = self.units
         if not units and self.W is not None:
             units = matrix(self.W, f"W of {stage}", flat_is_row=stage.inputs[-1] == 1).shape[1]
+        if not units and self.b is not None:
+            units = matrix(self.b, f"b of {stage}").size
         if not units and not defaults.widths:
             raise XlnnError(f"{str(stage).capitalize()} needs units or W.")
         units = units or defaults.widths[-1 if self.activation == "sigmoid" else 0]  # one sigmoid tells two classes

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from xlnn.errors import XlnnError
 from xlnn.expr.node import Block, Expr, lift
+from xlnn.expr.primitives import equal
 from xlnn.nn.layer import Backward, Defaults, Layer, Noise
 from xlnn.nn.matrices import array
 from xlnn.nn.shapes import times
@@ -44,6 +45,8 @@ class Dropout(Layer, frozen=True, tag="dropout"):
             return tape.output(x, "layers.not_dropped")[0].k, lambda grad: grad
         mask, kept = tape.noise(), 1 - lift(self.rate)
         out, named = tape.output(x * mask / kept, "layers.dropped")
+        given = tape.record.given[f"mask_{tape.stage.label}"]
+        tape.requires(given, equal(given * (1 - given), 0), "layers.not_a_mask")
         tape.mistake(out.k, "layers.mistake_unscaled", x * mask)
 
         def backward(grad: Expr) -> Expr:

@@ -28,6 +28,7 @@ class Embedding(Layer, frozen=True, tag="embedding"):
     W: Any = None
 
     takes_tokens: ClassVar[bool] = True
+    notation: ClassVar[str] = "layers.embedding_notation"
 
     def completed(self, stage: Stage, defaults: Defaults) -> Self:
         if stage.label != "1" or len(stage.inputs) != FLAT:

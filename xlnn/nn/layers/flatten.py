@@ -1,6 +1,7 @@
 """Lays each sample out in one row: an image by channel, row and column, and a sequence by position and feature."""
 
 from math import prod
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from xlnn.nn.tape import Tape
 
 
 class Flatten(Layer, frozen=True, tag="flatten"):
+    notation: ClassVar[str] = "layers.flatten_notation"
+
     def output_shape(self, x: SampleShape) -> SampleShape:
         return (prod(x),)
 

@@ -6,7 +6,7 @@ The average gives each cell an equal share. Where windows overlap, a cell adds u
 
 from functools import reduce
 from operator import mul
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from msgspec.structs import replace
@@ -19,12 +19,18 @@ from xlnn.nn.pooling import Pooling
 from xlnn.nn.shapes import IMAGE, SEQUENCE, SampleShape, channels, extent, with_channels
 from xlnn.nn.stages import Stage
 from xlnn.nn.tape import Tape
-from xlnn.nn.windows import Sizes, per_axis, places, require_fit
+from xlnn.nn.windows import Sizes, in_short, per_axis, places, require_fit
 
 
 class Pool(Layer, frozen=True):
     size: Sizes | Literal["all"] = 2
     stride: Sizes | None = None
+
+    @property
+    def details(self) -> dict[str, str]:
+        if not isinstance(self.size, list):
+            return {"layers.whole_window": ""}
+        return {"layers.window": "×".join(map(str, self.size)), "layers.stride": in_short(self.stride)}
 
     def completed(self, stage: Stage, defaults: Defaults) -> Self:
         stage.require(IMAGE, SEQUENCE)
@@ -39,6 +45,8 @@ class Pool(Layer, frozen=True):
 
 
 class MaxPool(Pool, frozen=True, tag="max_pool"):
+    notation: ClassVar[str] = "layers.max_pool_notation"
+
     def forward(self, x: Block, tape: Tape) -> tuple[Block, Backward]:
         pooling = Pooling(tape, self.size, self.stride)
         out, named = tape.output(pooling.reduced(np.max, largest, _largest_of, "max pool({0})"), "layers.largest")
@@ -47,6 +55,7 @@ class MaxPool(Pool, frozen=True, tag="max_pool"):
         look: dict[str, Any] = {"unrounded": True, "keep": True, "caption": "layers.winner"}
         winner = tape.record.choices[out.k] = tape.show("winner", pooling.winners(out.k), "I", **look)
         if tape.may_be_quizzed:
+            tape.mistake(winner, "layers.mistake_from_zero", winner.expr - 1)
             tape.mistake(out.k, "layers.mistake_average", pooling.reduced(np.mean, average, _average_of, ""))
 
         def backward(grad: Expr) -> Expr:

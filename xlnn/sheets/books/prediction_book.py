@@ -14,6 +14,7 @@ from xlnn.project import Project
 from xlnn.sheets.books.predicting import add_workings, predict_page
 from xlnn.sheets.guards.rules import broken_rule
 from xlnn.sheets.guards.status import input_faults
+from xlnn.sheets.guards.step_faults import pass_faults
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.column_layout import NARROWEST, encoded_headings, name_axes, name_tokens, text_as_built
@@ -47,7 +48,7 @@ def prediction_book(project: Project, predict_rows: int) -> Book:
     if weights:
         moved = (broken_rule(book, "weights", sums)[0], lift(words("predict.weights_moved")))
         faults = [*input_faults(book, [*weights.values()]), moved]
-    predict.show(book.title, faults)
+    predict.show(book.title, faults + pass_faults(book, predict.prediction.record, weights.values()))
     if isinstance(predict, PredictSheet):
         _show_one_row(book.sheet(words("predict.forward_sheet"), theme.ROLES["forward"].ink), predictor, predict.read)
     add_workings(predict)

@@ -11,7 +11,8 @@ from xlnn.nn.scope import Scope
 from xlnn.nn.step import Step, training_step
 from xlnn.project import Project
 from xlnn.sheets.guards.as_built import table_changed
-from xlnn.sheets.guards.status import Fault, added_rows, input_faults, show_status, token_faults
+from xlnn.sheets.guards.status import Fault, added_rows, input_faults, show_status
+from xlnn.sheets.guards.step_faults import pass_faults, redrawn_noise, token_faults
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.column_layout import name_tokens
@@ -63,6 +64,7 @@ def steps_book(project: Project) -> tuple[Book, Callable[[], Outcome]]:
     inputs = [*all_rows.values(), *(block for block in first.given.values() if block.look.role == "given")]
     tables = [*all_rows.values()] or [first.given["X"], first.given["Y"]]
     faults = [*input_faults(book, inputs), *(added_rows(book, table) for table in tables)]
+    faults += [*pass_faults(book, first.record, inputs), *redrawn_noise(book, steps)]
     faults += [*token_faults(book, project.network, *tables), _errors_in(book, steps)]
     losses = Stack([first.loss, *(after.loss for after in afters.values())], 0)
     flow = show_workings(book.sheet(words("step.workings_sheet")), afters, digits)

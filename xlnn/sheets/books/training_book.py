@@ -18,6 +18,7 @@ from xlnn.sheets.books.predicting import add_workings, predict_page
 from xlnn.sheets.guards.as_built import has_changed, table_changed
 from xlnn.sheets.guards.rules import broken_rule
 from xlnn.sheets.guards.status import input_faults, show_status
+from xlnn.sheets.guards.step_faults import pass_faults, redrawn_noise
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.column_layout import name_axes, name_tokens
@@ -91,6 +92,7 @@ def training_book(project: Project, predict_rows: int) -> tuple[Book, Callable[[
         )
     inputs = [block for block in first.given.values() if block.look.role == "given"]
     faults = [rows.show_fault(), *input_faults(book, inputs)]
+    faults += [*pass_faults(book, first.record, inputs), *redrawn_noise(book, [first])]
     predict = predict_page(predict_sheet, data, predictor, predict_rows, lambda: seen_in_training(rows))
     predict.show(predict_sheet.title, faults)
 

@@ -1,5 +1,6 @@
 """Edits to the Data sheet that training cannot follow."""
 
+from xlnn.expr.look import BY_CELL
 from xlnn.expr.node import Block, Expr, Stack, column_of, lift
 from xlnn.expr.primitives import (
     absolute,
@@ -48,6 +49,13 @@ def moved_column(book: Book, data: Dataset, table: EncodedData, headings: list[E
         for cells, heading in zip([*table.input_cells, *table.target_cells], headings, strict=True)
     ]
     return _first_column(book, data, table, "moved_column", faults, "training.column_moved")
+
+
+def typed_over(book: Book, strings: Block) -> Fault:
+    """Whether a string has been typed in or under a column that only spells out the tokens."""
+    again = book.hide(Block(f"again_{strings.name}", strings.expr, look=BY_CELL))
+    found = if_error(total(1 - same_label(strings, again)) + added_rows(book, strings)[0], 1) > 0
+    return found, lift(book.words("training.strings_typed", sheet=book.area(strings).sheet))
 
 
 def _other_rows(book: Book, table: EncodedData) -> tuple[Expr, Expr]:

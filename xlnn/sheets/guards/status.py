@@ -17,8 +17,6 @@ from xlnn.expr.primitives import (
     total,
 )
 from xlnn.expr.text import sentence, starts_with
-from xlnn.nn.network import Network
-from xlnn.nn.tokens import is_token
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.sheet import Sheet
@@ -60,19 +58,6 @@ def input_faults(book: Book, inputs: Sequence[Block]) -> list[Fault]:
     firsts = {name: first_of(book, name, conditions, symbols) for name, conditions in faults.items()}
     return [
         (found, sentence(book.words.pattern(f"check.{name}"), block=first)) for name, (found, first) in firsts.items()
-    ]
-
-
-def token_faults(book: Book, network: Network, x: Block, y: Block) -> list[Fault]:
-    """For X and Y, where they hold tokens."""
-    counts = {x: network.input_tokens, y: network.outputs[-1] * network.token_targets}
-    return [
-        (
-            if_error(total(is_token(cells, count)) < cells.size, 1),
-            lift(book.words("check.no_token", block=cells.symbol, last=count - 1, sheet=book.area(cells).sheet)),
-        )
-        for cells, count in counts.items()
-        if count
     ]
 
 

@@ -38,7 +38,8 @@ class Bands:
         book, self.sheet, self.number = sheet.book, sheet, number
         self.results = cache(compute)
         self.starts = starts or {}
-        tiers, corners = band_corners([block.shape for block in blocks], FIRST_COLUMN, is_stacked)
+        started = {i for i, block in enumerate(blocks) if block in self.starts}
+        tiers, corners = band_corners([block.shape for block in blocks], FIRST_COLUMN, is_stacked, started)
         self._corners = {number: (0, 1)} | dict(zip(blocks, corners, strict=True))
         downs = [] if is_stacked else sorted({down for down, _ in self._corners.values()})
         self.top = row + HEADER_ROWS * len(downs)

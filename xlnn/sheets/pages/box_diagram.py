@@ -23,6 +23,10 @@ def kind_of(stage: Stage, words: Words) -> str:
     return " · ".join([words(f"layers.{stage.layer.type}"), *activation])
 
 
+def details_of(stage: Stage, words: Words) -> str:
+    return ", ".join(words(key, value=value) for key, value in stage.layer.details.items())
+
+
 def shape_of(block: Block) -> str:
     return f"{block.symbol}: {times(block.look.fold.sizes if block.look.fold else block.shape)}"
 
@@ -33,20 +37,27 @@ def draw_boxes(flow: Flow, record: PassRecord) -> dict[Stage, tuple[int, int]]:
     sheet.page.heights[flow.section(words("layers.network"), "constant")] = 18
     boxes = [(words("layers.inputs"), words(f"layers.{_input_kind(record)}"), record.outputs[0].tape.x)]
     boxes += [(title_of(out.stage, words), kind_of(out.stage, words), out.k) for out in record.outputs]
-    corners = [flow.reserve(BOX_COLUMNS, 1 + BOX_ROWS + max(map(_depth, stages))) for _ in boxes]
+    details = ["", *(details_of(stage, words) for stage in stages)]
+    height = BOX_ROWS + any(details)
+    corners = [flow.reserve(BOX_COLUMNS, 1 + height + max(map(_depth, stages))) for _ in boxes]
     for number, ((top, left), (title, kind, output)) in enumerate(zip(corners, boxes, strict=True)):
         sheet.write(top + 2, left, "→" if number else None, theme.SIGN._replace(size=14))
-        for row, text in enumerate((title, kind, Rich(shape_of(output))), top + 1):
-            style = BOX if text is kind else BOX._replace(size=10, bold=text is title)
+        for row, text in enumerate(
+            (title, kind, *[details[number] or None] * any(details), Rich(shape_of(output))), top + 1
+        ):
+            style = BOX._replace(size=10, bold=text is title) if text is title or isinstance(text, Rich) else BOX
             sheet.write(row, left + 1, text, style)
             sheet.write(row, left + 2, None, style)
     for number, stage in enumerate(stages, 1):
         if stage.inner:  # a line runs under its layers, from the arrow before the first to its own box
             under = corners[number - len(list(every_stage(stage.inner))) : number + 1]
-            cells = [(top + BOX_ROWS + _depth(stage), left + i) for top, left in under for i in range(BOX_COLUMNS)][:-1]
+            cells = [(top + height + _depth(stage), left + i) for top, left in under for i in range(BOX_COLUMNS)][:-1]
             marks = {cells[0]: "↓", cells[2]: words("layers.skip"), cells[-1]: "↑"}
             for cell in cells:
                 sheet.write(*cell, marks.get(cell), SKIP)
+    for key in dict.fromkeys(stage.layer.notation for stage in stages if stage.layer.notation and record.training):
+        sheet.write(flow.row, 3, Rich(words(key)), theme.CAPTION)
+        flow.row += 1
     return {stage: (top + 1, left + 1) for stage, (top, left) in zip(stages, corners[1:], strict=True)}
 
 

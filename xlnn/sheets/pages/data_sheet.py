@@ -14,8 +14,9 @@ from xlnn.nn.prediction import Predictor
 from xlnn.nn.scope import Scope
 from xlnn.nn.tokens import as_string
 from xlnn.project import Project
-from xlnn.sheets.guards.data_faults import data_faults, moved_column
-from xlnn.sheets.guards.status import Fault, show_status, token_faults
+from xlnn.sheets.guards.data_faults import data_faults, moved_column, typed_over
+from xlnn.sheets.guards.status import Fault, show_status
+from xlnn.sheets.guards.step_faults import token_faults
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.column_layout import TEXT_CELLS, ColumnLayout, encoded_headings, label_width, validate
 from xlnn.sheets.layout.digits import USUAL, keep_readable
@@ -62,6 +63,7 @@ class DataSheet:
         columns.gap(1.5)
         self.answer_column = columns.next
         columns.next += len(data.targets) if project.network.is_flat else 0
+        self.strings: list[Block] = []  # the tokens, spelled out
         self._show_strings()
         columns.print_up_to_here(header, data.count)
         # An empty column beside the answers, to tell moved rows by. Reading the answers would slow every edit.
@@ -89,7 +91,7 @@ class DataSheet:
             if alphabet and tokens.shape[1] <= limits.STRING:
                 letters = book.hide(Block(f"alphabet_{name}", lift(alphabet)))
                 strings = Block(f"strings_{name}", as_string(tokens, letters), look=Look("carried"))
-                self.columns.add(strings, [name], fit=[label_width(["m" * tokens.shape[1]])])
+                self.strings.append(self.columns.add(strings, [name], fit=[label_width(["m" * tokens.shape[1]])]))
 
     def some_rows(self, name: str, positions: Array, columns: list[Expr]) -> list[Expr]:
         """For a chart: the same evenly spread rows of each column."""
@@ -132,6 +134,7 @@ class DataSheet:
         faults = data_faults(book, self.data, self.table, self.whole, self.filled)
         faults.append(moved_column(book, self.data, self.table, self.headings, self.margin))
         faults += token_faults(book, self.network, self.table.raw_inputs, self.table.raw_targets)
+        faults += [typed_over(book, strings) for strings in self.strings]
         broken = book.words("training.columns_changed", sheet=self.sheet.title)
         status = show_status(self.sheet, "data_status", STATUS_ROW, if_error(first_case(faults, ""), broken))
         return 1 - is_blank(status), status

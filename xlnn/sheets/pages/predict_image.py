@@ -15,6 +15,8 @@ from xlnn.expr.primitives import (
     if_error,
     index,
     is_blank,
+    largest,
+    smallest,
     where,
 )
 from xlnn.expr.text import first_case
@@ -29,6 +31,7 @@ from xlnn.sheets.layout.digits import units_format
 from xlnn.sheets.layout.pictures import Pictures
 from xlnn.sheets.layout.sheet import Sheet
 from xlnn.sheets.pages.box_diagram import kind_of, title_of
+from xlnn.sheets.pages.typed_rows import FAR
 from xlnn.training.encoded import batch_cells
 from xlnn.xlsx.model import Style
 
@@ -58,6 +61,14 @@ class PredictImage:
     def show(self, title: str, faults: list[Fault]) -> None:
         sheet, words, image, (count, height, width) = self.sheet, self.words, self.image, self.predictor.network.inputs
         about = words("predict.about_image") + f" {words('predict.channels_below')}" * (count > 1)
+        warning = lift("")
+        if self.data.count and not any(column.categories for column in self.data.inputs):
+            pixels = side_by_side(self.data.inputs)
+            low, high = float(np.nanmin(pixels)), float(np.nanmax(pixels))
+            about += " " + words("predict.image_range", low=f"{low:.4g}", high=f"{high:.4g}")
+            margin = FAR * (high - low)
+            is_far = (largest(image) > high + margin) + (smallest(image) < low - margin)
+            warning = where((count_numbers(image) > 0) * is_far, words("predict.image_far"), "")
         sheet.introduce(title, about)
         sheet.page.default_width, sheet.page.zoom = PIXEL_WIDTH, theme.ZOOM
         sheet.page.widths |= {1: max(13, label_width(self.data.classes)), 2: max(12, label_width(self.data.classes))}
@@ -80,9 +91,12 @@ class PredictImage:
             (equal(count_numbers(image), 0), words("predict.image_empty")),
         ]
         fault = sheet.book.hide(Block("predict_fault", if_error(first_case(own, ""), words("predict.image_moved"))))
-        sheet.book.unrepeatable.add(fault)
+        sheet.book.unrepeatable.add(fault)  # it counts the cells round the image, which belong to no block
         show_status(
-            sheet, "predict_status", STATUS_ROW, if_error(first_case(faults, fault), words("predict.overwritten"))
+            sheet,
+            "predict_status",
+            STATUS_ROW,
+            if_error(first_case([*faults, (1 - is_blank(fault), fault)], warning), words("predict.overwritten")),
         )
         self._show_answer(is_blank(fault))
         self._show_maps(IMAGE_COLUMN + width + 2)

@@ -12,7 +12,7 @@ from xlnn.nn.stages import Stage
 from xlnn.nn.step import Step
 from xlnn.sheets.layout import theme
 from xlnn.sheets.layout.flow import Flow, Item
-from xlnn.sheets.pages.box_diagram import draw_boxes, kind_of, shape_of, title_of
+from xlnn.sheets.pages.box_diagram import details_of, draw_boxes, kind_of, shape_of, title_of
 from xlnn.sheets.pages.unit_diagram import UnitDiagram, is_small
 from xlnn.xlsx.model import Rich
 
@@ -62,7 +62,8 @@ def layer_heading(stage: Stage, record: PassRecord, role: str, words: Words) -> 
     shapes = ("  ←  " if role == "backward" else "  →  ").join(map(shape_of, (out.tape.x, out.k)))
     if role == "update":
         shapes = ",   ".join(shape_of(record.given[p.name]) for p in stage.parameters if p.trained)
-    return Rich(f"{title_of(stage, words)} · {kind_of(stage, words)}        {shapes}")
+    parts = [title_of(stage, words), kind_of(stage, words), details_of(stage, words)]
+    return Rich(f"{' · '.join(filter(None, parts))}        {shapes}")
 
 
 def show_layer_by_layer(flow: Flow, step: Step, loss_after: Block, links_row: int) -> None:
