@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from xlnn.training import curve
 from xlnn.xlsx import engines
 from xlnn.xlsx.engines import find_libreoffice
 
@@ -36,3 +37,11 @@ def engine(request):
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "book.xlsx"
+
+
+@pytest.fixture
+def few_rows(monkeypatch):
+    """Few rows in the loss curve, the scores and Predict keep a workbook quick to edit."""
+    monkeypatch.setattr(curve, "FOLDED_CURVE_CELLS", 1)
+    monkeypatch.setattr(curve, "FOLDED_SCORE_CELLS", 1)
+    monkeypatch.setattr("xlnn.sheets.pages.predict_apart.CELLS", 1)

@@ -2,6 +2,7 @@
 
 import re
 from itertools import count, takewhile
+from statistics import NormalDist
 
 import numpy as np
 import openpyxl
@@ -19,13 +20,15 @@ FUNCTIONS = {
     "rowsum": lambda a: a.sum(axis=1, keepdims=True),
     "columnsum": lambda a: a.sum(axis=0, keepdims=True),
     "total": np.sum,
+    "Φ": np.vectorize(NormalDist().cdf),
+    "φ": np.vectorize(NormalDist().pdf),
 }
 # From a textbook's notation to Python's. Each matrix has become a variable such as v3.
 NOTATION = [
     (r"Σ \[(.*?)\]", r"total(\1)"),
     (r"Σ ½(v\d+|\([^()]*\))\^\[2\]", r"total(\1**2/2)"),
     (r"Σ (v\d+ ∘ ln v\d+)", r"total(\1)"),
-    (r"(v\d+) if (.*), else (.*)", r"where(\2, \1, \3)"),
+    (r"(v?\d+) if (.*), else (.*)", r"where(\2, \1, \3)"),
     (r"\^\[T\]", ".T"),
     (r"\^\[(\w+)\]", r"**\1"),
     (r"\[(.*?)\]", r"(1.0*(\1))"),

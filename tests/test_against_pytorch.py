@@ -42,7 +42,7 @@ def test_the_gradients_and_a_few_steps(name, out, engine):
     [*((name, "ironcalc") for name in STACKS), *((name, "libreoffice") for name in ("image", "lstm", "transformer"))],
     indirect=["engine"],
 )
-def test_live_training_export_and_predict(name, tmp_path, out, engine):
+def test_live_training_export_and_predict(name, tmp_path, out, engine, few_rows):
     figures = STACKS[name]
     xlnn.build(out, spec=figures["spec"], steps=11, lr=0.001)
     network, inputs = network_and_inputs(figures["spec"])

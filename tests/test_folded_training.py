@@ -15,7 +15,6 @@ from xlnn.expr.evaluate import Values
 from xlnn.project.options import apply, parse_options, starting_spec
 from xlnn.project.resolve import resolve
 from xlnn.saved.saved_workbook import SavedWorkbook
-from xlnn.training import curve
 from xlnn.training.encoded import EncodedData
 from xlnn.training.run import advance
 
@@ -23,14 +22,6 @@ GOALS = {"transformer": 0.95, "digits": 0.9}
 DIGITS = load_digits()
 WORDS = ["".join(word) for word in np.random.default_rng(0).choice(list("01=a"), (12, 3))]
 SMALL = [{"type": "embedding", "units": 2}, {"type": "attention"}, {}]
-
-
-@pytest.fixture
-def few_rows(monkeypatch):
-    """Few rows in the loss curve, the scores and Predict keep a workbook quick to edit."""
-    monkeypatch.setattr(curve, "FOLDED_CURVE_CELLS", 1)
-    monkeypatch.setattr(curve, "FOLDED_SCORE_CELLS", 1)
-    monkeypatch.setattr("xlnn.sheets.pages.predict_apart.CELLS", 1)
 
 
 @pytest.mark.parametrize("template", GOALS)

@@ -45,7 +45,7 @@ def test_the_engine_the_reference_and_finite_differences_agree(seed, out):
 
 
 @pytest.mark.parametrize("seed", SEEDS[1::4])
-def test_a_run_is_exported_and_continued(seed, tmp_path):
+def test_a_run_is_exported_and_continued(seed, tmp_path, few_rows):
     spec = mixed_spec(seed, steps=11)
     book = edit(xlnn.build(tmp_path / "first.xlsx", spec=spec).path, lr=0.002)
     network, states = network_and_inputs(spec)[0], states_of(spec | {"training": spec["training"] | {"lr": 0.002}}, 13)
@@ -131,9 +131,9 @@ def test_options_reach_the_dense_layers_inside_a_residual(tmp_path, out):
 @pytest.mark.parametrize(
     ("layers", "options", "message"),
     [
-        ([{"type": "layernorm"}, {}], {}, "layer 1 has the unknown type 'layernorm'.*dense, layer_norm"),
-        ([{"units": 3}, NORM | {"units": 3}, {}], {}, "unknown key 'units' in layer 2.*type = 'dense'"),
-        ([{"units": 3, "gain": [1, 1, 1]}, {}], {}, "unknown key 'gain' in layer 1.*type = 'layer_norm'"),
+        ([{"type": "layernorm"}, {}], {}, "layer 1 has the unknown type 'layernorm'.*dense, .*layer_norm"),
+        ([{"units": 3}, NORM | {"units": 3}, {}], {}, "unknown key 'units' in layer 2.*type = .*'dense'"),
+        ([{"units": 3, "gain": [1, 1, 1]}, {}], {}, "unknown key 'gain' in layer 1.*type = .*'layer_norm'"),
         ([NORM | {"gain": [1, 1]}, {}], {}, "gain of layer 1 is 1 × 2 but must be 1 × 3"),
         ([NORM | {"gain": 1}, {}], {}, r"gain of layer 1 must be a list of numbers, such as \[1, 2\]"),
         ([{"type": "residual"}, {}], {}, "residual r1 needs the key layers"),

@@ -11,5 +11,6 @@ class XlnnError(Exception):
 def suggest(word: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown word: the nearest known one, or else all of them."""
     choices = list(known)
-    nearest = get_close_matches(word, choices, n=1) or get_close_matches(word.lower(), choices, n=1)
+    in_other_case = [choice for choice in choices if choice.lower() == word.lower()]
+    nearest = in_other_case or get_close_matches(word, choices, n=1) or get_close_matches(word.lower(), choices, n=1)
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from {', '.join(choices)}."

@@ -80,7 +80,9 @@ def step(net: Any, given: Named, observe: Observer = unobserved) -> dict[str, Ar
         delta = (jacobian @ (output - y)[..., None])[..., 0]
     else:
         delta = (output - y) * walk.output_slope()
-    observe("G_X", backward(observe("G_out", _reduced(walk, delta))))
+    by_input = backward(observe("G_out", _reduced(walk, delta)))
+    if net.input_gradient:
+        observe("G_X", by_input)
     carried = {name: observe(f"{name}_new", value) for name, value in walk.carried.items()}
     return {**given, **carried, **_update(net.optimizer, given, dict(reversed(walk.gradients.items())), observe)}
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from xlnn.expr.look import BY_CELL, Look
-from xlnn.expr.node import Block, Expr, lift
+from xlnn.expr.node import Block, Expr, Part, lift
 from xlnn.expr.primitives import (
     count_columns,
     count_filled,
@@ -80,7 +80,7 @@ class PredictImage:
 
         is_out_of_shape = differs(count_rows(image) * count_columns(image), image.size) + has_moved(sheet.book, image)
         # A paste that is too large reaches the empty row below the image, or the empty column beside it.
-        frame = sheet.region("predict_image_surround", FIRST_ROW + 2, IMAGE_COLUMN, (count * height + 1, width + 1))
+        frame = Part(image, (0, 0), (count * height + 1, width + 1))
         own = [
             (is_out_of_shape, words("predict.image_moved")),
             (
