@@ -68,7 +68,7 @@ with tempfile.TemporaryDirectory() as name:
     draw("iris", xlnn.build(folder / "iris.xlsx", template="iris").path, 0, "L25")
     draw("playground", xlnn.build(folder / "rings.xlsx", template="playground").path, 0, "Q26")
     for template, sheet, last_cell in (
-        ("conv", 0, "U45"),
+        ("conv", 0, "V49"),
         ("attention", 0, "T58"),
         ("transformer", 0, "V26"),
         ("digits", 1, "BB20"),

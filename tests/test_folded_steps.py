@@ -46,7 +46,7 @@ def test_a_convolution_reads_as_window_times_kernel_and_the_pool_marks_its_winne
 
     window, kernel = address("X", (1, 2), (2, 3)), address("W_1", (0, 2), (1, 3))
     assert formula(book, "Z_1", 1, 6) == f"{{=SUMPRODUCT({window},{kernel})+{address('b_1', (0, 1))}}}"
-    close(live["K_2"], [[2, 1, 4, 2], [1, 4, 2, 5]])
+    close(live["K_2"], [[8, 8, 4, 3], [6, 6, 2, 6]])
     close(np.sort(live["K_1"][live["won_2"] == 1]), np.sort(live["K_2"].ravel()))
     first = cell(book, "K_1").coordinate
     rules = [rule.formula[0] for area in book.active.conditional_formatting if first in area for rule in area.rules]
@@ -299,3 +299,12 @@ def test_sizes_follow_from_any_parameter_and_from_a_residual(out):
     layers = [layer("conv", b=[0, 0], size=1), layer("residual", layers=[layer("conv", size=1), layer("batch_norm")])]
     layers += [layer("lstm", c_0=[0, 0, 0], output="last"), {"b": [0] * 4}, {}]
     assert xlnn.build(out, spec=spec_of((2, 3, 1), *layers)).shape == "3×1 → 3×2 → 3 → 4 → 1"
+
+
+@pytest.mark.parametrize("optimizer", ["adagrad", "adam"])
+def test_a_bias_before_a_batch_norm_raises_no_alarm(optimizer, out):
+    spec = spec_of(
+        (6, 1, 4, 4), layer("conv", filters=2, activation="linear"), layer("batch_norm"), layer("flatten"), {}
+    )
+    xlnn.build(out, spec=spec, optimizer=optimizer, steps=1 if optimizer == "adagrad" else 10)
+    assert Results(uncached(out)).ticks() == "✓"

@@ -19,6 +19,7 @@ from xlnn.nn.step import Step
 from xlnn.sheets.guards.as_built import any_of, gap_between, has_changed
 from xlnn.sheets.guards.rules import broken_rule
 from xlnn.sheets.guards.status import Fault, show_status
+from xlnn.sheets.layout.book import Book
 from xlnn.sheets.layout.digits import Digits
 from xlnn.sheets.layout.flow import Card, Flow
 from xlnn.sheets.layout.sheet import Sheet
@@ -113,10 +114,11 @@ class Comparison:
         self.edited = any_of(book, "edits", [*(self._gaps[block] > EDITED for block in typed), *coverage.edits])
         slack = book.hide(Block("scaling_rounding", lift(LAST_DIGITS * coverage.magnification)))
         normalised = OPTIMIZERS[step.network.optimizer].divides_by_size
+        adrift = _moved_by_rounding(book, step) if normalised else set()
         limits = {
             block: AGREES_NORMALISED if normalised and block.look.role == "update" else AGREES
             for block in [*step.given.values(), *compared]
-            if not block.constant
+            if not block.constant and block not in adrift
         }
         self.differs = any_of(book, "differences", [self._gaps[b] > limit + slack for b, limit in limits.items()])
         slopes = {z: step.record.slopes[z] for z in step.record.kinks if step.record.slopes[z] in self._twins}
@@ -129,9 +131,7 @@ class Comparison:
             if winner in self._twins
         ]
         self.at_kink = any_of(book, "ties", [tie > 0 for tie in ties])
-        # Some gradients are 0 but for rounding, as is that of a bias before a batch norm. Adam moves by that rounding.
-        is_idle = not step.record.neurons and any(np.abs(book.values[g]).max() < IDLE for g in step.gradients.values())
-        within = (AGREES_NORMALISED if normalised and is_idle else AGREES) + slack
+        within = (AGREES_NORMALISED if adrift else AGREES) + slack
         ends = [self._gaps[block] > within for block in coverage.final_weights]
         ends += [has_changed(book, block, within) for block in coverage.results]
         self.ends_apart = any_of(book, "final_differences", ends) if ends else None
@@ -149,6 +149,16 @@ class Comparison:
             Card(twin, symbol, words("check.as_built") if block.constant else "NumPy"),
             Card(self._gaps[block], "Δ", words("check.gap")),
         ]
+
+
+def _moved_by_rounding(book: Book, step: Step) -> set[Block]:
+    """The new values of parameters whose gradient is 0 but for rounding, as is that of a bias before a batch norm.
+
+    Adam and its kin magnify that rounding, so only their equations can judge them. Dense layers alone have none.
+    """
+    sizes = {block: np.abs(book.values[gradient]).max() for block, gradient in step.gradients.items()}
+    idle = [block for block, size in sizes.items() if size < IDLE * max([1, *sizes.values()])]
+    return set() if step.record.neurons else {step.updates[block] for block in idle}
 
 
 def _show_probe(flow: Flow, probe: GradientCheck) -> None:

@@ -31,8 +31,7 @@ class ScoredRows(NamedTuple):
 def show_scores(sheet: Sheet, project: Project, batches: Batches, predictor: Predictor) -> ScoredRows:
     words, data, table, chosen = sheet.book.words, project.data, batches.table, scored_rows(project)
     rows = batches.gather("scored", np.concatenate([*chosen.values()]))
-    picks, x = batches.picks["scored"], rows["X"]
-    assert isinstance(x, Block)
+    picks, x = batches.picks["scored"], Block("X", rows["X"], "X")
     prediction = predictor.run(Scope("scored", tile="array"), x)
 
     header = (

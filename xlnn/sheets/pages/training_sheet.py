@@ -51,7 +51,7 @@ class Batches:
             column += 1
         rows: Rows = {}
         for key, matrix in matrices.items():
-            block = Block(f"rows_{name}_{key}", index_rows(matrix, picks), key, look=Look("carried", tile="row"))
+            block = Block(f"rows_{name}_{key}", index_rows(matrix, picks), look=Look("carried", tile="row"))
             rows[key] = sheet.place(block, top, column, number_format=USUAL.number_format)
             keep_readable(sheet, block)
             for i in range(block.shape[1]):
