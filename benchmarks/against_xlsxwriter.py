@@ -52,7 +52,7 @@ def write(path: Path, sheets: dict[str, list[Call]]) -> None:
 def run(folder: Path) -> None:
     table("Build against XlsxWriter", "Run", "Cells", "xlnn", "XlsxWriter", "Faster by", "File size")
     ours, theirs = folder / "ours.xlsx", folder / "theirs.xlsx"
-    for name, options in (RUNS | {f"`{name}`": {"template": name} for name in ("transformer", "digits")}).items():
+    for name, options in (RUNS | {"`transformer`": {"template": "transformer"}}).items():
         built = best(lambda options=options: xlnn.build(ours, force=True, **options), 5)
         sheets = {sheet.title: calls_of(sheet) for sheet in compose(project_of(options))[0].render().sheets}
         written = best(lambda sheets=sheets: write(theirs, sheets))
