@@ -13,13 +13,8 @@ from xlnn.language import Words
 from xlnn.nn.encoding import NO_SPREAD
 from xlnn.nn.shapes import FLAT, IMAGE, SampleShape, channels
 from xlnn.project import Dataset
-from xlnn.project.inline import (
-    inline_dataset,
-    inline_inputs,
-    output_length,
-    require_one_for_each_position,
-    sample_shape,
-)
+from xlnn.project.inline import inline_dataset, require_one_for_each_position
+from xlnn.project.samples import inline_inputs, output_length, sample_shape
 from xlnn.project.schema import ColumnSpec, DataSpec, Spec
 
 if TYPE_CHECKING:

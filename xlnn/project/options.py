@@ -18,8 +18,8 @@ from xlnn.nn.matrices import matrix, sizes_of
 from xlnn.nn.optimizers import OPTIMIZERS
 from xlnn.nn.shapes import IMAGE
 from xlnn.nn.stages import every_layer, map_layers
-from xlnn.project.inline import is_same_but_for_ones
 from xlnn.project.resolve import FOLDED_BATCH, TABLE_RATE
+from xlnn.project.samples import is_same_but_for_ones
 from xlnn.project.schema import (
     Count,
     DataSpec,

@@ -20,7 +20,7 @@ from xlnn.nn.shapes import FLAT, IMAGE, SEQUENCE, channels, in_words, times
 from xlnn.nn.stages import Stage, arrange, every_stage
 from xlnn.project import Dataset, Kind, Project, Schedule
 from xlnn.project.dataset import dataset
-from xlnn.project.inline import with_token_count
+from xlnn.project.samples import with_token_count
 from xlnn.project.schema import Spec, TrainingSpec
 from xlnn.project.size import require_size
 from xlnn.project.usual_layers import default_layers

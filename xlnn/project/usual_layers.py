@@ -9,7 +9,7 @@ from xlnn.nn.layers.lstm import Lstm
 from xlnn.nn.layers.pools import MaxPool
 from xlnn.nn.matrices import sizes_of
 from xlnn.nn.shapes import IMAGE, SEQUENCE
-from xlnn.project.inline import strings_in
+from xlnn.project.samples import strings_in
 from xlnn.project.schema import DataSpec
 
 INLINE_HIDDEN, TABLE_HIDDEN, FILTERS = 4, 8, 6

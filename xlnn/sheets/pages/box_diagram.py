@@ -42,11 +42,15 @@ def draw_boxes(flow: Flow, record: PassRecord) -> dict[Stage, tuple[int, int]]:
     corners = [flow.reserve(BOX_COLUMNS, 1 + height + max(map(_depth, stages))) for _ in boxes]
     for number, ((top, left), (title, kind, output)) in enumerate(zip(corners, boxes, strict=True)):
         sheet.write(top + 2, left, "→" if number else None, theme.SIGN._replace(size=14))
-        for row, text in enumerate(
-            (title, kind, *[details[number] or None] * any(details), Rich(shape_of(output))), top + 1
-        ):
-            style = BOX._replace(size=10, bold=text is title) if text is title or isinstance(text, Rich) else BOX
-            sheet.write(row, left + 1, text, style)
+        lines = [
+            (title, BOX._replace(size=10, bold=True)),
+            (kind, BOX),
+            (Rich(shape_of(output)), BOX._replace(size=10)),
+        ]
+        if any(details):
+            lines.insert(2, (details[number], BOX))
+        for row, (text, style) in enumerate(lines, top + 1):
+            sheet.write(row, left + 1, text or None, style)
             sheet.write(row, left + 2, None, style)
     for number, stage in enumerate(stages, 1):
         if stage.inner:  # a line runs under its layers, from the arrow before the first to its own box
