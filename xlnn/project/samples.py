@@ -15,7 +15,7 @@ from xlnn.nn.layer import Defaults, Layer
 from xlnn.nn.matrices import array, axes_of, matrix
 from xlnn.nn.shapes import FLAT, IMAGE, SEQUENCE, SampleShape, times
 from xlnn.nn.stages import arrange
-from xlnn.project import Dataset
+from xlnn.project import Dataset, side_by_side
 from xlnn.project.schema import DataSpec
 
 
@@ -76,8 +76,7 @@ def with_token_count(layers: Sequence[Layer], data: Dataset) -> list[Layer]:
             raise XlnnError(
                 f"{column.name!r} holds labels, and an embedding takes whole numbers or one column of strings."
             )
-    x = np.column_stack([column.values for column in data.inputs])
-    count = token_count(x, "X", known_tokens(first), "the embedding has", data.alphabet)
+    count = token_count(side_by_side(data.inputs), "X", known_tokens(first), "the embedding has", data.alphabet)
     return [msgspec.structs.replace(first, tokens=count), *layers[1:]]
 
 

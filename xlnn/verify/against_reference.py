@@ -128,9 +128,8 @@ class ReferenceCheck:
         else:  # the selector names no step, so its sheet holds errors
             self.checker.pass_over_readers("step_shown")
         final = {name: as_numbers(self.checker.read(f"{name}_final")) for name in project.network.parameters}
-        uses = project.data.uses
-        if not project.network.is_flat:  # they have a sheet of their own, with the training rows first
-            uses = scored_rows(project)
+        uses = scored_rows(project)
+        # Images and sequences are scored on a sheet of their own, with the training rows first.
         rows = np.arange(len(x)) if project.network.is_flat else np.concatenate([*uses.values()])
         answers = self._answers.answers("scored", final, x[rows])
         of_all = np.zeros((len(x), answers.shape[1]))

@@ -131,9 +131,7 @@ class Summary:
         for block, stage in record.pictures.items():
             if stage.layer.type not in firsts:
                 firsts[stage.layer.type] = stage
-                pictures.heading(
-                    self.words(f"{block.look.caption}_shown", label=stage.label), theme.heading("forward", 12)
-                )
+                pictures.heading(self.words(f"{block.look.caption}_shown"), theme.heading("forward", 12))
             if firsts[stage.layer.type] is stage:
                 pictures.add(block, theme.SHARES if block.look.shaded else theme.SIGNED)
         self.sheet.page.widths |= dict.fromkeys(range(left - 1, pictures.right) if firsts else (), PICTURE_WIDTH)
